@@ -9,6 +9,7 @@ import jinja2
 from amxgen.codegen.emit.scalar import REGISTERS, Issue, Line, LoopEnd, LoopStart, Scalar, lower
 from amxgen.codegen.program import CONSTANTS, Instr
 from amxgen.codegen.record import SUFFIX, Record
+from amxgen.ir.promises import contract_sentences
 from amxgen.isa import ElementType, Generation, Opcode
 
 SUFFIXES = (".S", ".c", ".h", SUFFIX)
@@ -32,6 +33,7 @@ def render(record: Record) -> dict[str, str]:
             for buffer in record.buffers
         ]
         + [("void *", "scratch")],
+        "contract_sentences": contract_sentences,
         "valid_mask": sum(1 << Generation.parse(chip) - 1 for chip in record.valid_on),
         "constants": [program.constants[start : start + 16] for start in range(0, len(program.constants), 16)],
         "registers": range(len(record.pointers), REGISTERS),

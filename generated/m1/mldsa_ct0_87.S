@@ -60,7 +60,7 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #448
-  .inst 0x00201005 //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:88
+  .inst 0x00201005 //     0 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
   .inst 0x00201024 //     1 ldy y0, [constants]                  mldsa.py:40 > series.py:46
   movz x6, #0xb90, lsl #16
   movk x6, #0x8000, lsl #48
@@ -236,7 +236,7 @@ RAW_ENTRY:
     .inst 0x0020108c //    51 ldz z60, [t0+2048*i0+1024]           mldsa.py:40 > trinomials.py:90
     add x13, x1, #192
     movk x13, #0x700, lsl #48
-    .inst 0x0020100d //    40 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:88
+    .inst 0x0020100d //    40 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
     movk x5, #0x844, lsl #16
     .inst 0x002011c5 //    52 mac16 z[4] = x[256] * y[0]           mldsa.py:40 > series.py:46
     movk x15, #0xb23, lsl #16
@@ -447,7 +447,7 @@ RAW_ENTRY:
     .inst 0x00201126 //   105 extrv y[256] = z[1::2, 23]           mldsa.py:40 > exact.py:35
     add x9, x1, #0
     movk x9, #0x400, lsl #48
-    .inst 0x00201009 //    94 ldx x4, [c]                          mldsa.py:40 > quotients.py:88
+    .inst 0x00201009 //    94 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
     add x14, x3, #3136
     movk x14, #0x400, lsl #48
     .inst 0x0020106e //   121 sty y4, [scratch+3136]               mldsa.py:40 > exact.py:35
@@ -495,7 +495,7 @@ RAW_ENTRY:
     .inst 0x00201070 //   128 sty y6, [scratch+3072]               mldsa.py:40 > exact.py:35
     add x7, x1, #64
     movk x7, #0x500, lsl #48
-    .inst 0x00201007 //   103 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:88
+    .inst 0x00201007 //   103 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
     add x5, x3, #2816
     .inst 0x00201065 //   126 sty y0, [scratch+2816]               mldsa.py:40 > exact.py:35
     movk x13, #0x500, lsl #16
@@ -619,9 +619,9 @@ RAW_ENTRY:
     movk x6, #0x770, lsl #16
     .inst 0x00201126 //   137 extrv x[128] = z[1::2, 27]           mldsa.py:40 > exact.py:35
     movz x7, #0x3810, lsl #16
-    .inst 0x002011c7 //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:108
+    .inst 0x002011c7 //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
     movz x5, #0x3800, lsl #16
-    .inst 0x002011c5 //   138 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:108
+    .inst 0x002011c5 //   138 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
     movz x10, #0xf8
     movk x10, #0x2404, lsl #16
     movk x10, #0xc00, lsl #32
@@ -635,7 +635,7 @@ RAW_ENTRY:
     .inst 0x0020104e //   149 stx x6, [scratch+3008]               mldsa.py:40 > exact.py:35
     add x16, x1, #128
     movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   133 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:88
+    .inst 0x00201010 //   133 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
     add x12, x15, #512
     .inst 0x0020106c //   143 sty y2, [scratch+2240]               mldsa.py:40 > exact.py:35
     add x13, x3, #2880
@@ -780,13 +780,13 @@ RAW_ENTRY:
     .inst 0x0020128e //   650 matint z[:].32b += x[322].i16.zip2 (*) y[360].i16 mldsa.py:40 > exact.py:51
     add x5, x1, #192
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   603 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:88
+    .inst 0x00201005 //   603 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
     add x9, x1, #256
     movk x9, #0x400, lsl #48
-    .inst 0x00201009 //   604 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:88
+    .inst 0x00201009 //   604 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
     add x6, x1, #320
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //   605 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:88
+    .inst 0x00201006 //   605 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
     add x7, x3, #128
     .inst 0x00201027 //   606 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
     add x16, x14, #4088
@@ -794,10 +794,10 @@ RAW_ENTRY:
     .inst 0x00201290 //   654 matint z[:].32b += x[386].i16.zip2 (*) y[352].i16 mldsa.py:40 > exact.py:51
     add x12, x1, #384
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   607 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:88
+    .inst 0x0020100c //   607 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
     add x13, x1, #448
     movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   608 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:88
+    .inst 0x0020100d //   608 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
     add x15, x3, #192
     movk x15, #0x100, lsl #48
     .inst 0x0020102f //   609 ldy y1, [scratch+192]                mldsa.py:40 > exact.py:49
@@ -925,196 +925,196 @@ RAW_ENTRY:
     add x15, x0, #2, lsl #12
     movz x7, #0x1000
     msub x15, x8, x7, x15
-    .inst 0x002010af //  1176 stz z0, [out+4096*i0]                mldsa.py:40 > quotients.py:118
+    .inst 0x002010af //  1176 stz z0, [out+4096*i0]                mldsa.py:40 > quotients.py:143
     add x6, x15, #64
     movk x6, #0x100, lsl #48
-    .inst 0x002010a6 //  1177 stz z1, [out+4096*i0+64]             mldsa.py:40 > quotients.py:118
+    .inst 0x002010a6 //  1177 stz z1, [out+4096*i0+64]             mldsa.py:40 > quotients.py:143
     add x13, x15, #1024
     movk x13, #0x200, lsl #48
-    .inst 0x002010ad //  1178 stz z2, [out+4096*i0+1024]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010ad //  1178 stz z2, [out+4096*i0+1024]           mldsa.py:40 > quotients.py:143
     add x12, x15, #1088
     movk x12, #0x300, lsl #48
-    .inst 0x002010ac //  1179 stz z3, [out+4096*i0+1088]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010ac //  1179 stz z3, [out+4096*i0+1088]           mldsa.py:40 > quotients.py:143
     add x10, x15, #2048
     movk x10, #0x400, lsl #48
-    .inst 0x002010aa //  1180 stz z4, [out+4096*i0+2048]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010aa //  1180 stz z4, [out+4096*i0+2048]           mldsa.py:40 > quotients.py:143
     add x11, x15, #2112
     movk x11, #0x500, lsl #48
-    .inst 0x002010ab //  1181 stz z5, [out+4096*i0+2112]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010ab //  1181 stz z5, [out+4096*i0+2112]           mldsa.py:40 > quotients.py:143
     add x14, x15, #3072
     movk x14, #0x600, lsl #48
-    .inst 0x002010ae //  1182 stz z6, [out+4096*i0+3072]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010ae //  1182 stz z6, [out+4096*i0+3072]           mldsa.py:40 > quotients.py:143
     add x5, x15, #3136
     movk x5, #0x700, lsl #48
-    .inst 0x002010a5 //  1183 stz z7, [out+4096*i0+3136]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010a5 //  1183 stz z7, [out+4096*i0+3136]           mldsa.py:40 > quotients.py:143
     add x9, x15, #128
     movk x9, #0x800, lsl #48
-    .inst 0x002010a9 //  1184 stz z8, [out+4096*i0+128]            mldsa.py:40 > quotients.py:118
+    .inst 0x002010a9 //  1184 stz z8, [out+4096*i0+128]            mldsa.py:40 > quotients.py:143
     add x16, x15, #192
     movk x16, #0x900, lsl #48
-    .inst 0x002010b0 //  1185 stz z9, [out+4096*i0+192]            mldsa.py:40 > quotients.py:118
+    .inst 0x002010b0 //  1185 stz z9, [out+4096*i0+192]            mldsa.py:40 > quotients.py:143
     add x7, x15, #1152
     movk x7, #0xa00, lsl #48
-    .inst 0x002010a7 //  1186 stz z10, [out+4096*i0+1152]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a7 //  1186 stz z10, [out+4096*i0+1152]          mldsa.py:40 > quotients.py:143
     add x15, x15, #1216
     movk x15, #0xb00, lsl #48
-    .inst 0x002010af //  1187 stz z11, [out+4096*i0+1216]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010af //  1187 stz z11, [out+4096*i0+1216]          mldsa.py:40 > quotients.py:143
     sub x6, x5, #960
     movk x6, #0xc00, lsl #48
-    .inst 0x002010a6 //  1188 stz z12, [out+4096*i0+2176]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a6 //  1188 stz z12, [out+4096*i0+2176]          mldsa.py:40 > quotients.py:143
     sub x13, x5, #896
     movk x13, #0xd00, lsl #48
-    .inst 0x002010ad //  1189 stz z13, [out+4096*i0+2240]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ad //  1189 stz z13, [out+4096*i0+2240]          mldsa.py:40 > quotients.py:143
     add x12, x5, #64
     movk x12, #0xe00, lsl #48
-    .inst 0x002010ac //  1190 stz z14, [out+4096*i0+3200]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ac //  1190 stz z14, [out+4096*i0+3200]          mldsa.py:40 > quotients.py:143
     add x10, x5, #128
     movk x10, #0xf00, lsl #48
-    .inst 0x002010aa //  1191 stz z15, [out+4096*i0+3264]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010aa //  1191 stz z15, [out+4096*i0+3264]          mldsa.py:40 > quotients.py:143
     sub x11, x5, #2880
     movk x11, #0x1000, lsl #48
-    .inst 0x002010ab //  1192 stz z16, [out+4096*i0+256]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010ab //  1192 stz z16, [out+4096*i0+256]           mldsa.py:40 > quotients.py:143
     sub x14, x5, #2816
     movk x14, #0x1100, lsl #48
-    .inst 0x002010ae //  1193 stz z17, [out+4096*i0+320]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010ae //  1193 stz z17, [out+4096*i0+320]           mldsa.py:40 > quotients.py:143
     sub x5, x5, #1856
     movk x5, #0x1200, lsl #48
-    .inst 0x002010a5 //  1194 stz z18, [out+4096*i0+1280]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a5 //  1194 stz z18, [out+4096*i0+1280]          mldsa.py:40 > quotients.py:143
     add x9, x7, #192
     movk x9, #0x1300, lsl #48
-    .inst 0x002010a9 //  1195 stz z19, [out+4096*i0+1344]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a9 //  1195 stz z19, [out+4096*i0+1344]          mldsa.py:40 > quotients.py:143
     add x16, x7, #1152
     movk x16, #0x1400, lsl #48
-    .inst 0x002010b0 //  1196 stz z20, [out+4096*i0+2304]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010b0 //  1196 stz z20, [out+4096*i0+2304]          mldsa.py:40 > quotients.py:143
     add x7, x7, #1216
     movk x7, #0x1500, lsl #48
-    .inst 0x002010a7 //  1197 stz z21, [out+4096*i0+2368]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a7 //  1197 stz z21, [out+4096*i0+2368]          mldsa.py:40 > quotients.py:143
     add x15, x15, #2112
     movk x15, #0x1600, lsl #48
-    .inst 0x002010af //  1198 stz z22, [out+4096*i0+3328]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010af //  1198 stz z22, [out+4096*i0+3328]          mldsa.py:40 > quotients.py:143
     add x6, x5, #2112
     movk x6, #0x1700, lsl #48
-    .inst 0x002010a6 //  1199 stz z23, [out+4096*i0+3392]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a6 //  1199 stz z23, [out+4096*i0+3392]          mldsa.py:40 > quotients.py:143
     sub x13, x5, #896
     movk x13, #0x1800, lsl #48
-    .inst 0x002010ad //  1200 stz z24, [out+4096*i0+384]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010ad //  1200 stz z24, [out+4096*i0+384]           mldsa.py:40 > quotients.py:143
     sub x12, x5, #832
     movk x12, #0x1900, lsl #48
-    .inst 0x002010ac //  1201 stz z25, [out+4096*i0+448]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010ac //  1201 stz z25, [out+4096*i0+448]           mldsa.py:40 > quotients.py:143
     add x10, x5, #128
     movk x10, #0x1a00, lsl #48
-    .inst 0x002010aa //  1202 stz z26, [out+4096*i0+1408]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010aa //  1202 stz z26, [out+4096*i0+1408]          mldsa.py:40 > quotients.py:143
     add x11, x5, #192
     movk x11, #0x1b00, lsl #48
-    .inst 0x002010ab //  1203 stz z27, [out+4096*i0+1472]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ab //  1203 stz z27, [out+4096*i0+1472]          mldsa.py:40 > quotients.py:143
     add x14, x5, #1152
     movk x14, #0x1c00, lsl #48
-    .inst 0x002010ae //  1204 stz z28, [out+4096*i0+2432]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ae //  1204 stz z28, [out+4096*i0+2432]          mldsa.py:40 > quotients.py:143
     add x5, x5, #1216
     movk x5, #0x1d00, lsl #48
-    .inst 0x002010a5 //  1205 stz z29, [out+4096*i0+2496]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a5 //  1205 stz z29, [out+4096*i0+2496]          mldsa.py:40 > quotients.py:143
     add x9, x7, #1088
     movk x9, #0x1e00, lsl #48
-    .inst 0x002010a9 //  1206 stz z30, [out+4096*i0+3456]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a9 //  1206 stz z30, [out+4096*i0+3456]          mldsa.py:40 > quotients.py:143
     add x16, x7, #1152
     movk x16, #0x1f00, lsl #48
-    .inst 0x002010b0 //  1207 stz z31, [out+4096*i0+3520]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010b0 //  1207 stz z31, [out+4096*i0+3520]          mldsa.py:40 > quotients.py:143
     sub x7, x7, #1856
     movk x7, #0x2000, lsl #48
-    .inst 0x002010a7 //  1208 stz z32, [out+4096*i0+512]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010a7 //  1208 stz z32, [out+4096*i0+512]           mldsa.py:40 > quotients.py:143
     sub x15, x15, #2752
     movk x15, #0x2100, lsl #48
-    .inst 0x002010af //  1209 stz z33, [out+4096*i0+576]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010af //  1209 stz z33, [out+4096*i0+576]           mldsa.py:40 > quotients.py:143
     sub x6, x5, #960
     movk x6, #0x2200, lsl #48
-    .inst 0x002010a6 //  1210 stz z34, [out+4096*i0+1536]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a6 //  1210 stz z34, [out+4096*i0+1536]          mldsa.py:40 > quotients.py:143
     sub x13, x5, #896
     movk x13, #0x2300, lsl #48
-    .inst 0x002010ad //  1211 stz z35, [out+4096*i0+1600]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ad //  1211 stz z35, [out+4096*i0+1600]          mldsa.py:40 > quotients.py:143
     add x12, x5, #64
     movk x12, #0x2400, lsl #48
-    .inst 0x002010ac //  1212 stz z36, [out+4096*i0+2560]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ac //  1212 stz z36, [out+4096*i0+2560]          mldsa.py:40 > quotients.py:143
     add x10, x5, #128
     movk x10, #0x2500, lsl #48
-    .inst 0x002010aa //  1213 stz z37, [out+4096*i0+2624]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010aa //  1213 stz z37, [out+4096*i0+2624]          mldsa.py:40 > quotients.py:143
     add x11, x5, #1088
     movk x11, #0x2600, lsl #48
-    .inst 0x002010ab //  1214 stz z38, [out+4096*i0+3584]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ab //  1214 stz z38, [out+4096*i0+3584]          mldsa.py:40 > quotients.py:143
     add x14, x5, #1152
     movk x14, #0x2700, lsl #48
-    .inst 0x002010ae //  1215 stz z39, [out+4096*i0+3648]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ae //  1215 stz z39, [out+4096*i0+3648]          mldsa.py:40 > quotients.py:143
     sub x5, x5, #1856
     movk x5, #0x2800, lsl #48
-    .inst 0x002010a5 //  1216 stz z40, [out+4096*i0+640]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010a5 //  1216 stz z40, [out+4096*i0+640]           mldsa.py:40 > quotients.py:143
     add x9, x7, #192
     movk x9, #0x2900, lsl #48
-    .inst 0x002010a9 //  1217 stz z41, [out+4096*i0+704]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010a9 //  1217 stz z41, [out+4096*i0+704]           mldsa.py:40 > quotients.py:143
     add x16, x7, #1152
     movk x16, #0x2a00, lsl #48
-    .inst 0x002010b0 //  1218 stz z42, [out+4096*i0+1664]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010b0 //  1218 stz z42, [out+4096*i0+1664]          mldsa.py:40 > quotients.py:143
     add x7, x7, #1216
     movk x7, #0x2b00, lsl #48
-    .inst 0x002010a7 //  1219 stz z43, [out+4096*i0+1728]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a7 //  1219 stz z43, [out+4096*i0+1728]          mldsa.py:40 > quotients.py:143
     add x15, x15, #2112
     movk x15, #0x2c00, lsl #48
-    .inst 0x002010af //  1220 stz z44, [out+4096*i0+2688]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010af //  1220 stz z44, [out+4096*i0+2688]          mldsa.py:40 > quotients.py:143
     add x6, x5, #2112
     movk x6, #0x2d00, lsl #48
-    .inst 0x002010a6 //  1221 stz z45, [out+4096*i0+2752]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a6 //  1221 stz z45, [out+4096*i0+2752]          mldsa.py:40 > quotients.py:143
     add x13, x5, #3072
     movk x13, #0x2e00, lsl #48
-    .inst 0x002010ad //  1222 stz z46, [out+4096*i0+3712]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ad //  1222 stz z46, [out+4096*i0+3712]          mldsa.py:40 > quotients.py:143
     add x12, x5, #3136
     movk x12, #0x2f00, lsl #48
-    .inst 0x002010ac //  1223 stz z47, [out+4096*i0+3776]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ac //  1223 stz z47, [out+4096*i0+3776]          mldsa.py:40 > quotients.py:143
     add x10, x5, #128
     movk x10, #0x3000, lsl #48
-    .inst 0x002010aa //  1224 stz z48, [out+4096*i0+768]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010aa //  1224 stz z48, [out+4096*i0+768]           mldsa.py:40 > quotients.py:143
     add x11, x5, #192
     movk x11, #0x3100, lsl #48
-    .inst 0x002010ab //  1225 stz z49, [out+4096*i0+832]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010ab //  1225 stz z49, [out+4096*i0+832]           mldsa.py:40 > quotients.py:143
     add x14, x5, #1152
     movk x14, #0x3200, lsl #48
-    .inst 0x002010ae //  1226 stz z50, [out+4096*i0+1792]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ae //  1226 stz z50, [out+4096*i0+1792]          mldsa.py:40 > quotients.py:143
     add x5, x5, #1216
     movk x5, #0x3300, lsl #48
-    .inst 0x002010a5 //  1227 stz z51, [out+4096*i0+1856]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a5 //  1227 stz z51, [out+4096*i0+1856]          mldsa.py:40 > quotients.py:143
     add x9, x7, #1088
     movk x9, #0x3400, lsl #48
-    .inst 0x002010a9 //  1228 stz z52, [out+4096*i0+2816]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a9 //  1228 stz z52, [out+4096*i0+2816]          mldsa.py:40 > quotients.py:143
     add x16, x7, #1152
     movk x16, #0x3500, lsl #48
-    .inst 0x002010b0 //  1229 stz z53, [out+4096*i0+2880]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010b0 //  1229 stz z53, [out+4096*i0+2880]          mldsa.py:40 > quotients.py:143
     add x7, x7, #2112
     movk x7, #0x3600, lsl #48
-    .inst 0x002010a7 //  1230 stz z54, [out+4096*i0+3840]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a7 //  1230 stz z54, [out+4096*i0+3840]          mldsa.py:40 > quotients.py:143
     add x15, x15, #1216
     movk x15, #0x3700, lsl #48
-    .inst 0x002010af //  1231 stz z55, [out+4096*i0+3904]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010af //  1231 stz z55, [out+4096*i0+3904]          mldsa.py:40 > quotients.py:143
     sub x6, x5, #960
     movk x6, #0x3800, lsl #48
-    .inst 0x002010a6 //  1232 stz z56, [out+4096*i0+896]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010a6 //  1232 stz z56, [out+4096*i0+896]           mldsa.py:40 > quotients.py:143
     sub x13, x5, #896
     movk x13, #0x3900, lsl #48
-    .inst 0x002010ad //  1233 stz z57, [out+4096*i0+960]           mldsa.py:40 > quotients.py:118
+    .inst 0x002010ad //  1233 stz z57, [out+4096*i0+960]           mldsa.py:40 > quotients.py:143
     add x12, x5, #64
     movk x12, #0x3a00, lsl #48
-    .inst 0x002010ac //  1234 stz z58, [out+4096*i0+1920]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ac //  1234 stz z58, [out+4096*i0+1920]          mldsa.py:40 > quotients.py:143
     add x10, x5, #128
     movk x10, #0x3b00, lsl #48
-    .inst 0x002010aa //  1235 stz z59, [out+4096*i0+1984]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010aa //  1235 stz z59, [out+4096*i0+1984]          mldsa.py:40 > quotients.py:143
     add x11, x5, #1088
     movk x11, #0x3c00, lsl #48
-    .inst 0x002010ab //  1236 stz z60, [out+4096*i0+2944]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ab //  1236 stz z60, [out+4096*i0+2944]          mldsa.py:40 > quotients.py:143
     add x14, x5, #1152
     movk x14, #0x3d00, lsl #48
-    .inst 0x002010ae //  1237 stz z61, [out+4096*i0+3008]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010ae //  1237 stz z61, [out+4096*i0+3008]          mldsa.py:40 > quotients.py:143
     add x5, x5, #2112
     movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 //  1238 stz z62, [out+4096*i0+3968]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a5 //  1238 stz z62, [out+4096*i0+3968]          mldsa.py:40 > quotients.py:143
     add x9, x7, #192
     movk x9, #0x3f00, lsl #48
-    .inst 0x002010a9 //  1239 stz z63, [out+4096*i0+4032]          mldsa.py:40 > quotients.py:118
+    .inst 0x002010a9 //  1239 stz z63, [out+4096*i0+4032]          mldsa.py:40 > quotients.py:143
   subs x8, x8, #1
   b.ne 1b
   cbz x17, 1f

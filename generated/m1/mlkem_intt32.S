@@ -59,504 +59,504 @@ RAW_ENTRY:
 0:
   adrp x3, PAGE(CONSTANTS)
   add x3, x3, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201081 //     0 ldz z0, [a]                          mlkem.py:32 > transforms.py:45
+  .inst 0x00201081 //     0 ldz z0, [a]                          mlkem.py:32 > transforms.py:46
   add x4, x1, #512
   movk x4, #0x200, lsl #48
-  .inst 0x00201084 //     1 ldz z2, [a+512]                      mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //     1 ldz z2, [a+512]                      mlkem.py:32 > transforms.py:46
   add x5, x1, #1024
   movk x5, #0x400, lsl #48
-  .inst 0x00201085 //     2 ldz z4, [a+1024]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //     2 ldz z4, [a+1024]                     mlkem.py:32 > transforms.py:46
   add x6, x1, #1536
   movk x6, #0x600, lsl #48
-  .inst 0x00201086 //     3 ldz z6, [a+1536]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //     3 ldz z6, [a+1536]                     mlkem.py:32 > transforms.py:46
   add x7, x1, #2048
   movk x7, #0x800, lsl #48
-  .inst 0x00201087 //     4 ldz z8, [a+2048]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //     4 ldz z8, [a+2048]                     mlkem.py:32 > transforms.py:46
   add x8, x1, #2560
   movk x8, #0xa00, lsl #48
-  .inst 0x00201088 //     5 ldz z10, [a+2560]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //     5 ldz z10, [a+2560]                    mlkem.py:32 > transforms.py:46
   add x9, x1, #3072
   movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //     6 ldz z12, [a+3072]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //     6 ldz z12, [a+3072]                    mlkem.py:32 > transforms.py:46
   add x10, x1, #3584
   movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //     7 ldz z14, [a+3584]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //     7 ldz z14, [a+3584]                    mlkem.py:32 > transforms.py:46
   add x11, x1, #1, lsl #12
   movk x11, #0x1000, lsl #48
-  .inst 0x0020108b //     8 ldz z16, [a+4096]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //     8 ldz z16, [a+4096]                    mlkem.py:32 > transforms.py:46
   add x12, x4, #1, lsl #12
   movk x12, #0x1200, lsl #48
-  .inst 0x0020108c //     9 ldz z18, [a+4608]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //     9 ldz z18, [a+4608]                    mlkem.py:32 > transforms.py:46
   add x13, x5, #1, lsl #12
   movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //    10 ldz z20, [a+5120]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    10 ldz z20, [a+5120]                    mlkem.py:32 > transforms.py:46
   add x14, x6, #1, lsl #12
   movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //    11 ldz z22, [a+5632]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //    11 ldz z22, [a+5632]                    mlkem.py:32 > transforms.py:46
   add x15, x7, #1, lsl #12
   movk x15, #0x1800, lsl #48
-  .inst 0x0020108f //    12 ldz z24, [a+6144]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //    12 ldz z24, [a+6144]                    mlkem.py:32 > transforms.py:46
   add x16, x8, #1, lsl #12
   movk x16, #0x1a00, lsl #48
-  .inst 0x00201090 //    13 ldz z26, [a+6656]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    13 ldz z26, [a+6656]                    mlkem.py:32 > transforms.py:46
   add x4, x9, #1, lsl #12
   movk x4, #0x1c00, lsl #48
-  .inst 0x00201084 //    14 ldz z28, [a+7168]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //    14 ldz z28, [a+7168]                    mlkem.py:32 > transforms.py:46
   add x5, x10, #1, lsl #12
   movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //    15 ldz z30, [a+7680]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    15 ldz z30, [a+7680]                    mlkem.py:32 > transforms.py:46
   add x6, x1, #2, lsl #12
   movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //    16 ldz z32, [a+8192]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    16 ldz z32, [a+8192]                    mlkem.py:32 > transforms.py:46
   add x7, x6, #512
   movk x7, #0x2200, lsl #48
-  .inst 0x00201087 //    17 ldz z34, [a+8704]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //    17 ldz z34, [a+8704]                    mlkem.py:32 > transforms.py:46
   add x8, x6, #1024
   movk x8, #0x2400, lsl #48
-  .inst 0x00201088 //    18 ldz z36, [a+9216]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //    18 ldz z36, [a+9216]                    mlkem.py:32 > transforms.py:46
   add x9, x6, #1536
   movk x9, #0x2600, lsl #48
-  .inst 0x00201089 //    19 ldz z38, [a+9728]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //    19 ldz z38, [a+9728]                    mlkem.py:32 > transforms.py:46
   add x10, x6, #2048
   movk x10, #0x2800, lsl #48
-  .inst 0x0020108a //    20 ldz z40, [a+10240]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //    20 ldz z40, [a+10240]                   mlkem.py:32 > transforms.py:46
   add x11, x6, #2560
   movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b //    21 ldz z42, [a+10752]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    21 ldz z42, [a+10752]                   mlkem.py:32 > transforms.py:46
   add x12, x6, #3072
   movk x12, #0x2c00, lsl #48
-  .inst 0x0020108c //    22 ldz z44, [a+11264]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //    22 ldz z44, [a+11264]                   mlkem.py:32 > transforms.py:46
   add x13, x6, #3584
   movk x13, #0x2e00, lsl #48
-  .inst 0x0020108d //    23 ldz z46, [a+11776]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    23 ldz z46, [a+11776]                   mlkem.py:32 > transforms.py:46
   add x14, x1, #3, lsl #12
   movk x14, #0x3000, lsl #48
-  .inst 0x0020108e //    24 ldz z48, [a+12288]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //    24 ldz z48, [a+12288]                   mlkem.py:32 > transforms.py:46
   add x15, x14, #512
   movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //    25 ldz z50, [a+12800]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //    25 ldz z50, [a+12800]                   mlkem.py:32 > transforms.py:46
   add x16, x14, #1024
   movk x16, #0x3400, lsl #48
-  .inst 0x00201090 //    26 ldz z52, [a+13312]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    26 ldz z52, [a+13312]                   mlkem.py:32 > transforms.py:46
   add x4, x14, #1536
   movk x4, #0x3600, lsl #48
-  .inst 0x00201084 //    27 ldz z54, [a+13824]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //    27 ldz z54, [a+13824]                   mlkem.py:32 > transforms.py:46
   add x5, x14, #2048
   movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //    28 ldz z56, [a+14336]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    28 ldz z56, [a+14336]                   mlkem.py:32 > transforms.py:46
   add x6, x14, #2560
   movk x6, #0x3a00, lsl #48
-  .inst 0x00201086 //    29 ldz z58, [a+14848]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    29 ldz z58, [a+14848]                   mlkem.py:32 > transforms.py:46
   add x7, x14, #3072
   movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //    30 ldz z60, [a+15360]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //    30 ldz z60, [a+15360]                   mlkem.py:32 > transforms.py:46
   add x8, x14, #3584
   movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //    31 ldz z62, [a+15872]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //    31 ldz z62, [a+15872]                   mlkem.py:32 > transforms.py:46
   movz x9, #0x1000
   movk x9, #0x400, lsl #16
-  .inst 0x00201129 //    32 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //    32 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
   movz x10, #0x1040
   movk x10, #0x420, lsl #16
-  .inst 0x0020112a //    33 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //    33 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
   movz x11, #0x1080
   movk x11, #0x440, lsl #16
-  .inst 0x0020112b //    34 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //    34 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
   movz x12, #0x10c0
   movk x12, #0x460, lsl #16
-  .inst 0x0020112c //    35 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //    35 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
   movz x13, #0x1400
   movk x13, #0x480, lsl #16
-  .inst 0x0020112d //    36 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //    36 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
   movz x14, #0x1440
   movk x14, #0x4a0, lsl #16
-  .inst 0x0020112e //    37 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //    37 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
   movz x15, #0x1480
   movk x15, #0x4c0, lsl #16
-  .inst 0x0020112f //    38 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //    38 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
   movz x16, #0x14c0
   movk x16, #0x4e0, lsl #16
-  .inst 0x00201130 //    39 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //    39 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
   movz x4, #0x1100
   movk x4, #0x500, lsl #16
-  .inst 0x00201124 //    40 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //    40 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
   movz x5, #0x1140
   movk x5, #0x520, lsl #16
-  .inst 0x00201125 //    41 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //    41 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
   movz x6, #0x1180
   movk x6, #0x540, lsl #16
-  .inst 0x00201126 //    42 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //    42 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
   movz x7, #0x11c0
   movk x7, #0x560, lsl #16
-  .inst 0x00201127 //    43 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //    43 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
   movz x8, #0x1500
   movk x8, #0x580, lsl #16
-  .inst 0x00201128 //    44 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //    44 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
   movz x9, #0x1540
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201129 //    45 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //    45 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
   movz x10, #0x1580
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020112a //    46 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //    46 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
   movz x11, #0x15c0
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020112b //    47 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
-  .inst 0x00201042 //    48 stx x0, [scratch]                    mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //    47 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
+  .inst 0x00201042 //    48 stx x0, [scratch]                    mlkem.py:32 > transforms.py:48
   movz x12, #0x1000
   movk x12, #0x600, lsl #16
-  .inst 0x0020112c //    48 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //    48 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
   add x13, x2, #64
   movk x13, #0x100, lsl #48
-  .inst 0x0020104d //    49 stx x1, [scratch+64]                 mlkem.py:32 > transforms.py:47
+  .inst 0x0020104d //    49 stx x1, [scratch+64]                 mlkem.py:32 > transforms.py:48
   movz x14, #0x1040
   movk x14, #0x620, lsl #16
-  .inst 0x0020112e //    49 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //    49 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
   add x15, x2, #128
   movk x15, #0x200, lsl #48
-  .inst 0x0020104f //    50 stx x2, [scratch+128]                mlkem.py:32 > transforms.py:47
+  .inst 0x0020104f //    50 stx x2, [scratch+128]                mlkem.py:32 > transforms.py:48
   movz x16, #0x1080
   movk x16, #0x640, lsl #16
-  .inst 0x00201130 //    50 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //    50 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
   add x4, x2, #192
   movk x4, #0x300, lsl #48
-  .inst 0x00201044 //    51 stx x3, [scratch+192]                mlkem.py:32 > transforms.py:47
+  .inst 0x00201044 //    51 stx x3, [scratch+192]                mlkem.py:32 > transforms.py:48
   movz x5, #0x10c0
   movk x5, #0x660, lsl #16
-  .inst 0x00201125 //    51 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //    51 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
   add x6, x2, #256
-  .inst 0x00201066 //    52 sty y0, [scratch+256]                mlkem.py:32 > transforms.py:47
+  .inst 0x00201066 //    52 sty y0, [scratch+256]                mlkem.py:32 > transforms.py:48
   movz x7, #0x1400
   movk x7, #0x680, lsl #16
-  .inst 0x00201127 //    52 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //    52 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
   add x8, x13, #256
-  .inst 0x00201068 //    53 sty y1, [scratch+320]                mlkem.py:32 > transforms.py:47
+  .inst 0x00201068 //    53 sty y1, [scratch+320]                mlkem.py:32 > transforms.py:48
   movz x9, #0x1440
   movk x9, #0x6a0, lsl #16
-  .inst 0x00201129 //    53 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //    53 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
   add x10, x15, #256
-  .inst 0x0020106a //    54 sty y2, [scratch+384]                mlkem.py:32 > transforms.py:47
+  .inst 0x0020106a //    54 sty y2, [scratch+384]                mlkem.py:32 > transforms.py:48
   movz x11, #0x1480
   movk x11, #0x6c0, lsl #16
-  .inst 0x0020112b //    54 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //    54 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
   add x12, x4, #256
-  .inst 0x0020106c //    55 sty y3, [scratch+448]                mlkem.py:32 > transforms.py:47
+  .inst 0x0020106c //    55 sty y3, [scratch+448]                mlkem.py:32 > transforms.py:48
   movz x13, #0x14c0
   movk x13, #0x6e0, lsl #16
-  .inst 0x0020112d //    55 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //    55 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
   add x14, x2, #512
   movk x14, #0x400, lsl #48
-  .inst 0x0020104e //    56 stx x4, [scratch+512]                mlkem.py:32 > transforms.py:47
+  .inst 0x0020104e //    56 stx x4, [scratch+512]                mlkem.py:32 > transforms.py:48
   movz x15, #0x1100
   movk x15, #0x700, lsl #16
-  .inst 0x0020112f //    56 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //    56 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
   add x16, x2, #576
   movk x16, #0x500, lsl #48
-  .inst 0x00201050 //    57 stx x5, [scratch+576]                mlkem.py:32 > transforms.py:47
+  .inst 0x00201050 //    57 stx x5, [scratch+576]                mlkem.py:32 > transforms.py:48
   movz x4, #0x1140
   movk x4, #0x720, lsl #16
-  .inst 0x00201124 //    57 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //    57 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
   add x5, x2, #640
   movk x5, #0x600, lsl #48
-  .inst 0x00201045 //    58 stx x6, [scratch+640]                mlkem.py:32 > transforms.py:47
+  .inst 0x00201045 //    58 stx x6, [scratch+640]                mlkem.py:32 > transforms.py:48
   movz x6, #0x1180
   movk x6, #0x740, lsl #16
-  .inst 0x00201126 //    58 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //    58 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
   add x7, x2, #704
   movk x7, #0x700, lsl #48
-  .inst 0x00201047 //    59 stx x7, [scratch+704]                mlkem.py:32 > transforms.py:47
+  .inst 0x00201047 //    59 stx x7, [scratch+704]                mlkem.py:32 > transforms.py:48
   movz x8, #0x11c0
   movk x8, #0x760, lsl #16
-  .inst 0x00201128 //    59 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //    59 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
   add x9, x14, #256
-  .inst 0x00201069 //    60 sty y4, [scratch+768]                mlkem.py:32 > transforms.py:47
+  .inst 0x00201069 //    60 sty y4, [scratch+768]                mlkem.py:32 > transforms.py:48
   movz x10, #0x1500
   movk x10, #0x780, lsl #16
-  .inst 0x0020112a //    60 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //    60 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
   add x11, x16, #256
-  .inst 0x0020106b //    61 sty y5, [scratch+832]                mlkem.py:32 > transforms.py:47
+  .inst 0x0020106b //    61 sty y5, [scratch+832]                mlkem.py:32 > transforms.py:48
   movz x12, #0x1540
   movk x12, #0x7a0, lsl #16
-  .inst 0x0020112c //    61 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //    61 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
   add x13, x5, #256
-  .inst 0x0020106d //    62 sty y6, [scratch+896]                mlkem.py:32 > transforms.py:47
+  .inst 0x0020106d //    62 sty y6, [scratch+896]                mlkem.py:32 > transforms.py:48
   movz x14, #0x1580
   movk x14, #0x7c0, lsl #16
-  .inst 0x0020112e //    62 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //    62 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
   add x15, x7, #256
-  .inst 0x0020106f //    63 sty y7, [scratch+960]                mlkem.py:32 > transforms.py:47
+  .inst 0x0020106f //    63 sty y7, [scratch+960]                mlkem.py:32 > transforms.py:48
   movz x16, #0x15c0
   movk x16, #0x7e0, lsl #16
-  .inst 0x00201130 //    63 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //    63 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
   add x4, x2, #1024
-  .inst 0x00201044 //    64 stx x0, [scratch+1024]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201044 //    64 stx x0, [scratch+1024]               mlkem.py:32 > transforms.py:48
   add x5, x1, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201085 //    64 ldz z1, [a+64]                       mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    64 ldz z1, [a+64]                       mlkem.py:32 > transforms.py:46
   add x6, x2, #1088
   movk x6, #0x100, lsl #48
-  .inst 0x00201046 //    65 stx x1, [scratch+1088]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201046 //    65 stx x1, [scratch+1088]               mlkem.py:32 > transforms.py:48
   add x7, x1, #576
   movk x7, #0x300, lsl #48
-  .inst 0x00201087 //    65 ldz z3, [a+576]                      mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //    65 ldz z3, [a+576]                      mlkem.py:32 > transforms.py:46
   add x8, x2, #1152
   movk x8, #0x200, lsl #48
-  .inst 0x00201048 //    66 stx x2, [scratch+1152]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201048 //    66 stx x2, [scratch+1152]               mlkem.py:32 > transforms.py:48
   add x9, x1, #1088
   movk x9, #0x500, lsl #48
-  .inst 0x00201089 //    66 ldz z5, [a+1088]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //    66 ldz z5, [a+1088]                     mlkem.py:32 > transforms.py:46
   add x10, x2, #1216
   movk x10, #0x300, lsl #48
-  .inst 0x0020104a //    67 stx x3, [scratch+1216]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020104a //    67 stx x3, [scratch+1216]               mlkem.py:32 > transforms.py:48
   add x11, x1, #1600
   movk x11, #0x700, lsl #48
-  .inst 0x0020108b //    67 ldz z7, [a+1600]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    67 ldz z7, [a+1600]                     mlkem.py:32 > transforms.py:46
   add x12, x2, #1280
-  .inst 0x0020106c //    68 sty y0, [scratch+1280]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020106c //    68 sty y0, [scratch+1280]               mlkem.py:32 > transforms.py:48
   add x13, x1, #2112
   movk x13, #0x900, lsl #48
-  .inst 0x0020108d //    68 ldz z9, [a+2112]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    68 ldz z9, [a+2112]                     mlkem.py:32 > transforms.py:46
   add x14, x6, #256
-  .inst 0x0020106e //    69 sty y1, [scratch+1344]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020106e //    69 sty y1, [scratch+1344]               mlkem.py:32 > transforms.py:48
   add x15, x1, #2624
   movk x15, #0xb00, lsl #48
-  .inst 0x0020108f //    69 ldz z11, [a+2624]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //    69 ldz z11, [a+2624]                    mlkem.py:32 > transforms.py:46
   add x16, x8, #256
-  .inst 0x00201070 //    70 sty y2, [scratch+1408]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201070 //    70 sty y2, [scratch+1408]               mlkem.py:32 > transforms.py:48
   add x4, x1, #3136
   movk x4, #0xd00, lsl #48
-  .inst 0x00201084 //    70 ldz z13, [a+3136]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //    70 ldz z13, [a+3136]                    mlkem.py:32 > transforms.py:46
   add x5, x10, #256
-  .inst 0x00201065 //    71 sty y3, [scratch+1472]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201065 //    71 sty y3, [scratch+1472]               mlkem.py:32 > transforms.py:48
   add x6, x1, #3648
   movk x6, #0xf00, lsl #48
-  .inst 0x00201086 //    71 ldz z15, [a+3648]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    71 ldz z15, [a+3648]                    mlkem.py:32 > transforms.py:46
   add x7, x2, #1536
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //    72 stx x4, [scratch+1536]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201047 //    72 stx x4, [scratch+1536]               mlkem.py:32 > transforms.py:48
   add x8, x4, #1024
   movk x8, #0x1100, lsl #48
-  .inst 0x00201088 //    72 ldz z17, [a+4160]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //    72 ldz z17, [a+4160]                    mlkem.py:32 > transforms.py:46
   add x9, x2, #1600
   movk x9, #0x500, lsl #48
-  .inst 0x00201049 //    73 stx x5, [scratch+1600]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201049 //    73 stx x5, [scratch+1600]               mlkem.py:32 > transforms.py:48
   add x10, x4, #1536
   movk x10, #0x1300, lsl #48
-  .inst 0x0020108a //    73 ldz z19, [a+4672]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //    73 ldz z19, [a+4672]                    mlkem.py:32 > transforms.py:46
   add x11, x2, #1664
   movk x11, #0x600, lsl #48
-  .inst 0x0020104b //    74 stx x6, [scratch+1664]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020104b //    74 stx x6, [scratch+1664]               mlkem.py:32 > transforms.py:48
   add x12, x4, #2048
   movk x12, #0x1500, lsl #48
-  .inst 0x0020108c //    74 ldz z21, [a+5184]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //    74 ldz z21, [a+5184]                    mlkem.py:32 > transforms.py:46
   add x13, x2, #1728
   movk x13, #0x700, lsl #48
-  .inst 0x0020104d //    75 stx x7, [scratch+1728]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020104d //    75 stx x7, [scratch+1728]               mlkem.py:32 > transforms.py:48
   add x14, x4, #2560
   movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //    75 ldz z23, [a+5696]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //    75 ldz z23, [a+5696]                    mlkem.py:32 > transforms.py:46
   add x15, x7, #256
-  .inst 0x0020106f //    76 sty y4, [scratch+1792]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020106f //    76 sty y4, [scratch+1792]               mlkem.py:32 > transforms.py:48
   add x16, x4, #3072
   movk x16, #0x1900, lsl #48
-  .inst 0x00201090 //    76 ldz z25, [a+6208]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    76 ldz z25, [a+6208]                    mlkem.py:32 > transforms.py:46
   add x4, x9, #256
-  .inst 0x00201064 //    77 sty y5, [scratch+1856]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201064 //    77 sty y5, [scratch+1856]               mlkem.py:32 > transforms.py:48
   add x5, x6, #3072
   movk x5, #0x1b00, lsl #48
-  .inst 0x00201085 //    77 ldz z27, [a+6720]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    77 ldz z27, [a+6720]                    mlkem.py:32 > transforms.py:46
   add x6, x11, #256
-  .inst 0x00201066 //    78 sty y6, [scratch+1920]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201066 //    78 sty y6, [scratch+1920]               mlkem.py:32 > transforms.py:48
   add x7, x5, #512
   movk x7, #0x1d00, lsl #48
-  .inst 0x00201087 //    78 ldz z29, [a+7232]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //    78 ldz z29, [a+7232]                    mlkem.py:32 > transforms.py:46
   add x8, x13, #256
-  .inst 0x00201068 //    79 sty y7, [scratch+1984]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201068 //    79 sty y7, [scratch+1984]               mlkem.py:32 > transforms.py:48
   add x9, x5, #1024
   movk x9, #0x1f00, lsl #48
-  .inst 0x00201089 //    79 ldz z31, [a+7744]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //    79 ldz z31, [a+7744]                    mlkem.py:32 > transforms.py:46
   add x10, x5, #1536
   movk x10, #0x2100, lsl #48
-  .inst 0x0020108a //    80 ldz z33, [a+8256]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //    80 ldz z33, [a+8256]                    mlkem.py:32 > transforms.py:46
   add x11, x5, #2048
   movk x11, #0x2300, lsl #48
-  .inst 0x0020108b //    81 ldz z35, [a+8768]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    81 ldz z35, [a+8768]                    mlkem.py:32 > transforms.py:46
   add x12, x5, #2560
   movk x12, #0x2500, lsl #48
-  .inst 0x0020108c //    82 ldz z37, [a+9280]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //    82 ldz z37, [a+9280]                    mlkem.py:32 > transforms.py:46
   add x13, x5, #3072
   movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //    83 ldz z39, [a+9792]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    83 ldz z39, [a+9792]                    mlkem.py:32 > transforms.py:46
   add x14, x5, #3584
   movk x14, #0x2900, lsl #48
-  .inst 0x0020108e //    84 ldz z41, [a+10304]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //    84 ldz z41, [a+10304]                   mlkem.py:32 > transforms.py:46
   add x15, x5, #1, lsl #12
   movk x15, #0x2b00, lsl #48
-  .inst 0x0020108f //    85 ldz z43, [a+10816]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //    85 ldz z43, [a+10816]                   mlkem.py:32 > transforms.py:46
   add x16, x7, #1, lsl #12
   movk x16, #0x2d00, lsl #48
-  .inst 0x00201090 //    86 ldz z45, [a+11328]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    86 ldz z45, [a+11328]                   mlkem.py:32 > transforms.py:46
   add x4, x9, #1, lsl #12
   movk x4, #0x2f00, lsl #48
-  .inst 0x00201084 //    87 ldz z47, [a+11840]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //    87 ldz z47, [a+11840]                   mlkem.py:32 > transforms.py:46
   add x5, x10, #1, lsl #12
   movk x5, #0x3100, lsl #48
-  .inst 0x00201085 //    88 ldz z49, [a+12352]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    88 ldz z49, [a+12352]                   mlkem.py:32 > transforms.py:46
   add x6, x11, #1, lsl #12
   movk x6, #0x3300, lsl #48
-  .inst 0x00201086 //    89 ldz z51, [a+12864]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    89 ldz z51, [a+12864]                   mlkem.py:32 > transforms.py:46
   add x7, x12, #1, lsl #12
   movk x7, #0x3500, lsl #48
-  .inst 0x00201087 //    90 ldz z53, [a+13376]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //    90 ldz z53, [a+13376]                   mlkem.py:32 > transforms.py:46
   add x8, x13, #1, lsl #12
   movk x8, #0x3700, lsl #48
-  .inst 0x00201088 //    91 ldz z55, [a+13888]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //    91 ldz z55, [a+13888]                   mlkem.py:32 > transforms.py:46
   add x9, x14, #1, lsl #12
   movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //    92 ldz z57, [a+14400]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //    92 ldz z57, [a+14400]                   mlkem.py:32 > transforms.py:46
   add x10, x15, #1, lsl #12
   movk x10, #0x3b00, lsl #48
-  .inst 0x0020108a //    93 ldz z59, [a+14912]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //    93 ldz z59, [a+14912]                   mlkem.py:32 > transforms.py:46
   add x11, x4, #3584
   movk x11, #0x3d00, lsl #48
-  .inst 0x0020108b //    94 ldz z61, [a+15424]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    94 ldz z61, [a+15424]                   mlkem.py:32 > transforms.py:46
   add x12, x4, #1, lsl #12
   movk x12, #0x3f00, lsl #48
-  .inst 0x0020108c //    95 ldz z63, [a+15936]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //    95 ldz z63, [a+15936]                   mlkem.py:32 > transforms.py:46
   movz x13, #0x1000
   movk x13, #0x410, lsl #16
-  .inst 0x0020112d //    96 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //    96 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
   movz x14, #0x1040
   movk x14, #0x430, lsl #16
-  .inst 0x0020112e //    97 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //    97 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
   movz x15, #0x1080
   movk x15, #0x450, lsl #16
-  .inst 0x0020112f //    98 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //    98 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
   movz x16, #0x10c0
   movk x16, #0x470, lsl #16
-  .inst 0x00201130 //    99 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //    99 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
   movz x4, #0x1400
   movk x4, #0x490, lsl #16
-  .inst 0x00201124 //   100 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   100 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
   movz x5, #0x1440
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201125 //   101 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   101 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
   movz x6, #0x1480
   movk x6, #0x4d0, lsl #16
-  .inst 0x00201126 //   102 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   102 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
   movz x7, #0x14c0
   movk x7, #0x4f0, lsl #16
-  .inst 0x00201127 //   103 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   103 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
   movz x8, #0x1100
   movk x8, #0x510, lsl #16
-  .inst 0x00201128 //   104 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   104 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
   movz x9, #0x1140
   movk x9, #0x530, lsl #16
-  .inst 0x00201129 //   105 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   105 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
   movz x10, #0x1180
   movk x10, #0x550, lsl #16
-  .inst 0x0020112a //   106 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   106 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
   movz x11, #0x11c0
   movk x11, #0x570, lsl #16
-  .inst 0x0020112b //   107 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   107 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
   movz x12, #0x1500
   movk x12, #0x590, lsl #16
-  .inst 0x0020112c //   108 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   108 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
   movz x13, #0x1540
   movk x13, #0x5b0, lsl #16
-  .inst 0x0020112d //   109 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   109 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
   movz x14, #0x1580
   movk x14, #0x5d0, lsl #16
-  .inst 0x0020112e //   110 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   110 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
   movz x15, #0x15c0
   movk x15, #0x5f0, lsl #16
-  .inst 0x0020112f //   111 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   111 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
   add x16, x2, #2048
-  .inst 0x00201050 //   112 stx x0, [scratch+2048]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201050 //   112 stx x0, [scratch+2048]               mlkem.py:32 > transforms.py:48
   movz x4, #0x1000
   movk x4, #0x610, lsl #16
-  .inst 0x00201124 //   112 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   112 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
   add x5, x2, #2112
   movk x5, #0x100, lsl #48
-  .inst 0x00201045 //   113 stx x1, [scratch+2112]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201045 //   113 stx x1, [scratch+2112]               mlkem.py:32 > transforms.py:48
   movz x6, #0x1040
   movk x6, #0x630, lsl #16
-  .inst 0x00201126 //   113 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   113 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
   add x7, x2, #2176
   movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   114 stx x2, [scratch+2176]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201047 //   114 stx x2, [scratch+2176]               mlkem.py:32 > transforms.py:48
   movz x8, #0x1080
   movk x8, #0x650, lsl #16
-  .inst 0x00201128 //   114 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   114 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
   add x9, x2, #2240
   movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   115 stx x3, [scratch+2240]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201049 //   115 stx x3, [scratch+2240]               mlkem.py:32 > transforms.py:48
   movz x10, #0x10c0
   movk x10, #0x670, lsl #16
-  .inst 0x0020112a //   115 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   115 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
   add x11, x2, #2304
-  .inst 0x0020106b //   116 sty y0, [scratch+2304]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020106b //   116 sty y0, [scratch+2304]               mlkem.py:32 > transforms.py:48
   movz x12, #0x1400
   movk x12, #0x690, lsl #16
-  .inst 0x0020112c //   116 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   116 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
   add x13, x5, #256
-  .inst 0x0020106d //   117 sty y1, [scratch+2368]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020106d //   117 sty y1, [scratch+2368]               mlkem.py:32 > transforms.py:48
   movz x14, #0x1440
   movk x14, #0x6b0, lsl #16
-  .inst 0x0020112e //   117 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   117 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
   add x15, x7, #256
-  .inst 0x0020106f //   118 sty y2, [scratch+2432]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020106f //   118 sty y2, [scratch+2432]               mlkem.py:32 > transforms.py:48
   movz x16, #0x1480
   movk x16, #0x6d0, lsl #16
-  .inst 0x00201130 //   118 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   118 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
   add x4, x9, #256
-  .inst 0x00201064 //   119 sty y3, [scratch+2496]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201064 //   119 sty y3, [scratch+2496]               mlkem.py:32 > transforms.py:48
   movz x5, #0x14c0
   movk x5, #0x6f0, lsl #16
-  .inst 0x00201125 //   119 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   119 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
   add x6, x2, #2560
   movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   120 stx x4, [scratch+2560]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201046 //   120 stx x4, [scratch+2560]               mlkem.py:32 > transforms.py:48
   movz x7, #0x1100
   movk x7, #0x710, lsl #16
-  .inst 0x00201127 //   120 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   120 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
   add x8, x2, #2624
   movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   121 stx x5, [scratch+2624]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201048 //   121 stx x5, [scratch+2624]               mlkem.py:32 > transforms.py:48
   movz x9, #0x1140
   movk x9, #0x730, lsl #16
-  .inst 0x00201129 //   121 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   121 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
   add x10, x2, #2688
   movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   122 stx x6, [scratch+2688]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020104a //   122 stx x6, [scratch+2688]               mlkem.py:32 > transforms.py:48
   movz x11, #0x1180
   movk x11, #0x750, lsl #16
-  .inst 0x0020112b //   122 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   122 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
   add x12, x2, #2752
   movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   123 stx x7, [scratch+2752]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020104c //   123 stx x7, [scratch+2752]               mlkem.py:32 > transforms.py:48
   movz x13, #0x11c0
   movk x13, #0x770, lsl #16
-  .inst 0x0020112d //   123 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   123 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
   add x14, x6, #256
-  .inst 0x0020106e //   124 sty y4, [scratch+2816]               mlkem.py:32 > transforms.py:47
+  .inst 0x0020106e //   124 sty y4, [scratch+2816]               mlkem.py:32 > transforms.py:48
   movz x15, #0x1500
   movk x15, #0x790, lsl #16
-  .inst 0x0020112f //   124 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   124 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
   add x16, x8, #256
-  .inst 0x00201070 //   125 sty y5, [scratch+2880]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201070 //   125 sty y5, [scratch+2880]               mlkem.py:32 > transforms.py:48
   movz x4, #0x1540
   movk x4, #0x7b0, lsl #16
-  .inst 0x00201124 //   125 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   125 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
   add x5, x10, #256
-  .inst 0x00201065 //   126 sty y6, [scratch+2944]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201065 //   126 sty y6, [scratch+2944]               mlkem.py:32 > transforms.py:48
   movz x6, #0x1580
   movk x6, #0x7d0, lsl #16
-  .inst 0x00201126 //   126 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   126 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
   add x7, x12, #256
-  .inst 0x00201067 //   127 sty y7, [scratch+3008]               mlkem.py:32 > transforms.py:47
+  .inst 0x00201067 //   127 sty y7, [scratch+3008]               mlkem.py:32 > transforms.py:48
   movz x8, #0x15c0
   movk x8, #0x7f0, lsl #16
-  .inst 0x00201128 //   127 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   127 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
   add x9, x1, #128
   add x10, x2, #3072
   movz x11, #0x1000
@@ -571,556 +571,556 @@ RAW_ENTRY:
   movk x15, #0x480, lsl #16
   movz x16, #0x3
   1: // for i0 < 3
-    .inst 0x00201089 //   128 ldz z0, [a+128*i0+128]               mlkem.py:32 > transforms.py:45
-    .inst 0x0020104a //   128 stx x0, [scratch+4096*i0+3072]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201089 //   128 ldz z0, [a+128*i0+128]               mlkem.py:32 > transforms.py:46
+    .inst 0x0020104a //   128 stx x0, [scratch+4096*i0+3072]       mlkem.py:32 > transforms.py:48
     add x4, x9, #512
     movk x4, #0x200, lsl #48
-    .inst 0x00201084 //   129 ldz z2, [a+128*i0+640]               mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   129 ldz z2, [a+128*i0+640]               mlkem.py:32 > transforms.py:46
     add x5, x10, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201045 //   129 stx x1, [scratch+4096*i0+3136]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201045 //   129 stx x1, [scratch+4096*i0+3136]       mlkem.py:32 > transforms.py:48
     add x6, x9, #1024
     movk x6, #0x400, lsl #48
-    .inst 0x00201086 //   130 ldz z4, [a+128*i0+1152]              mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   130 ldz z4, [a+128*i0+1152]              mlkem.py:32 > transforms.py:46
     add x7, x10, #128
     movk x7, #0x200, lsl #48
-    .inst 0x00201047 //   130 stx x2, [scratch+4096*i0+3200]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201047 //   130 stx x2, [scratch+4096*i0+3200]       mlkem.py:32 > transforms.py:48
     add x8, x9, #1536
     movk x8, #0x600, lsl #48
-    .inst 0x00201088 //   131 ldz z6, [a+128*i0+1664]              mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   131 ldz z6, [a+128*i0+1664]              mlkem.py:32 > transforms.py:46
     add x4, x10, #192
     movk x4, #0x300, lsl #48
-    .inst 0x00201044 //   131 stx x3, [scratch+4096*i0+3264]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201044 //   131 stx x3, [scratch+4096*i0+3264]       mlkem.py:32 > transforms.py:48
     add x5, x9, #2048
     movk x5, #0x800, lsl #48
-    .inst 0x00201085 //   132 ldz z8, [a+128*i0+2176]              mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   132 ldz z8, [a+128*i0+2176]              mlkem.py:32 > transforms.py:46
     add x6, x10, #256
-    .inst 0x00201066 //   132 sty y0, [scratch+4096*i0+3328]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201066 //   132 sty y0, [scratch+4096*i0+3328]       mlkem.py:32 > transforms.py:48
     add x7, x9, #2560
     movk x7, #0xa00, lsl #48
-    .inst 0x00201087 //   133 ldz z10, [a+128*i0+2688]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   133 ldz z10, [a+128*i0+2688]             mlkem.py:32 > transforms.py:46
     add x8, x10, #320
     movk x8, #0x100, lsl #48
-    .inst 0x00201068 //   133 sty y1, [scratch+4096*i0+3392]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201068 //   133 sty y1, [scratch+4096*i0+3392]       mlkem.py:32 > transforms.py:48
     add x4, x9, #3072
     movk x4, #0xc00, lsl #48
-    .inst 0x00201084 //   134 ldz z12, [a+128*i0+3200]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   134 ldz z12, [a+128*i0+3200]             mlkem.py:32 > transforms.py:46
     add x5, x10, #384
     movk x5, #0x200, lsl #48
-    .inst 0x00201065 //   134 sty y2, [scratch+4096*i0+3456]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201065 //   134 sty y2, [scratch+4096*i0+3456]       mlkem.py:32 > transforms.py:48
     add x6, x9, #3584
     movk x6, #0xe00, lsl #48
-    .inst 0x00201086 //   135 ldz z14, [a+128*i0+3712]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   135 ldz z14, [a+128*i0+3712]             mlkem.py:32 > transforms.py:46
     add x7, x10, #448
     movk x7, #0x300, lsl #48
-    .inst 0x00201067 //   135 sty y3, [scratch+4096*i0+3520]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201067 //   135 sty y3, [scratch+4096*i0+3520]       mlkem.py:32 > transforms.py:48
     add x8, x9, #1, lsl #12
     movk x8, #0x1000, lsl #48
-    .inst 0x00201088 //   136 ldz z16, [a+128*i0+4224]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   136 ldz z16, [a+128*i0+4224]             mlkem.py:32 > transforms.py:46
     add x4, x10, #512
     movk x4, #0x400, lsl #48
-    .inst 0x00201044 //   136 stx x4, [scratch+4096*i0+3584]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201044 //   136 stx x4, [scratch+4096*i0+3584]       mlkem.py:32 > transforms.py:48
     add x5, x6, #1024
     movk x5, #0x1200, lsl #48
-    .inst 0x00201085 //   137 ldz z18, [a+128*i0+4736]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   137 ldz z18, [a+128*i0+4736]             mlkem.py:32 > transforms.py:46
     add x6, x10, #576
     movk x6, #0x500, lsl #48
-    .inst 0x00201046 //   137 stx x5, [scratch+4096*i0+3648]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201046 //   137 stx x5, [scratch+4096*i0+3648]       mlkem.py:32 > transforms.py:48
     add x7, x8, #1024
     movk x7, #0x1400, lsl #48
-    .inst 0x00201087 //   138 ldz z20, [a+128*i0+5248]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   138 ldz z20, [a+128*i0+5248]             mlkem.py:32 > transforms.py:46
     add x8, x10, #640
     movk x8, #0x600, lsl #48
-    .inst 0x00201048 //   138 stx x6, [scratch+4096*i0+3712]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201048 //   138 stx x6, [scratch+4096*i0+3712]       mlkem.py:32 > transforms.py:48
     add x4, x5, #1024
     movk x4, #0x1600, lsl #48
-    .inst 0x00201084 //   139 ldz z22, [a+128*i0+5760]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   139 ldz z22, [a+128*i0+5760]             mlkem.py:32 > transforms.py:46
     add x5, x10, #704
     movk x5, #0x700, lsl #48
-    .inst 0x00201045 //   139 stx x7, [scratch+4096*i0+3776]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201045 //   139 stx x7, [scratch+4096*i0+3776]       mlkem.py:32 > transforms.py:48
     add x6, x7, #1024
     movk x6, #0x1800, lsl #48
-    .inst 0x00201086 //   140 ldz z24, [a+128*i0+6272]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   140 ldz z24, [a+128*i0+6272]             mlkem.py:32 > transforms.py:46
     add x7, x10, #768
     movk x7, #0x400, lsl #48
-    .inst 0x00201067 //   140 sty y4, [scratch+4096*i0+3840]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201067 //   140 sty y4, [scratch+4096*i0+3840]       mlkem.py:32 > transforms.py:48
     add x8, x4, #1024
     movk x8, #0x1a00, lsl #48
-    .inst 0x00201088 //   141 ldz z26, [a+128*i0+6784]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   141 ldz z26, [a+128*i0+6784]             mlkem.py:32 > transforms.py:46
     add x4, x10, #832
     movk x4, #0x500, lsl #48
-    .inst 0x00201064 //   141 sty y5, [scratch+4096*i0+3904]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201064 //   141 sty y5, [scratch+4096*i0+3904]       mlkem.py:32 > transforms.py:48
     add x5, x6, #1024
     movk x5, #0x1c00, lsl #48
-    .inst 0x00201085 //   142 ldz z28, [a+128*i0+7296]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   142 ldz z28, [a+128*i0+7296]             mlkem.py:32 > transforms.py:46
     add x6, x10, #896
     movk x6, #0x600, lsl #48
-    .inst 0x00201066 //   142 sty y6, [scratch+4096*i0+3968]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201066 //   142 sty y6, [scratch+4096*i0+3968]       mlkem.py:32 > transforms.py:48
     add x7, x5, #512
     movk x7, #0x1e00, lsl #48
-    .inst 0x00201087 //   143 ldz z30, [a+128*i0+7808]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   143 ldz z30, [a+128*i0+7808]             mlkem.py:32 > transforms.py:46
     add x8, x10, #960
     movk x8, #0x700, lsl #48
-    .inst 0x00201068 //   143 sty y7, [scratch+4096*i0+4032]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201068 //   143 sty y7, [scratch+4096*i0+4032]       mlkem.py:32 > transforms.py:48
     add x4, x9, #2, lsl #12
     movk x4, #0x2000, lsl #48
-    .inst 0x00201084 //   144 ldz z32, [a+128*i0+8320]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   144 ldz z32, [a+128*i0+8320]             mlkem.py:32 > transforms.py:46
     add x5, x4, #512
     movk x5, #0x2200, lsl #48
-    .inst 0x00201085 //   145 ldz z34, [a+128*i0+8832]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   145 ldz z34, [a+128*i0+8832]             mlkem.py:32 > transforms.py:46
     add x6, x4, #1024
     movk x6, #0x2400, lsl #48
-    .inst 0x00201086 //   146 ldz z36, [a+128*i0+9344]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   146 ldz z36, [a+128*i0+9344]             mlkem.py:32 > transforms.py:46
     add x7, x4, #1536
     movk x7, #0x2600, lsl #48
-    .inst 0x00201087 //   147 ldz z38, [a+128*i0+9856]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   147 ldz z38, [a+128*i0+9856]             mlkem.py:32 > transforms.py:46
     add x8, x4, #2048
     movk x8, #0x2800, lsl #48
-    .inst 0x00201088 //   148 ldz z40, [a+128*i0+10368]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   148 ldz z40, [a+128*i0+10368]            mlkem.py:32 > transforms.py:46
     add x4, x4, #2560
     movk x4, #0x2a00, lsl #48
-    .inst 0x00201084 //   149 ldz z42, [a+128*i0+10880]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   149 ldz z42, [a+128*i0+10880]            mlkem.py:32 > transforms.py:46
     add x5, x4, #512
     movk x5, #0x2c00, lsl #48
-    .inst 0x00201085 //   150 ldz z44, [a+128*i0+11392]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   150 ldz z44, [a+128*i0+11392]            mlkem.py:32 > transforms.py:46
     add x6, x4, #1024
     movk x6, #0x2e00, lsl #48
-    .inst 0x00201086 //   151 ldz z46, [a+128*i0+11904]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   151 ldz z46, [a+128*i0+11904]            mlkem.py:32 > transforms.py:46
     add x7, x9, #3, lsl #12
     movk x7, #0x3000, lsl #48
-    .inst 0x00201087 //   152 ldz z48, [a+128*i0+12416]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   152 ldz z48, [a+128*i0+12416]            mlkem.py:32 > transforms.py:46
     add x8, x7, #512
     movk x8, #0x3200, lsl #48
-    .inst 0x00201088 //   153 ldz z50, [a+128*i0+12928]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   153 ldz z50, [a+128*i0+12928]            mlkem.py:32 > transforms.py:46
     add x4, x7, #1024
     movk x4, #0x3400, lsl #48
-    .inst 0x00201084 //   154 ldz z52, [a+128*i0+13440]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   154 ldz z52, [a+128*i0+13440]            mlkem.py:32 > transforms.py:46
     add x5, x7, #1536
     movk x5, #0x3600, lsl #48
-    .inst 0x00201085 //   155 ldz z54, [a+128*i0+13952]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   155 ldz z54, [a+128*i0+13952]            mlkem.py:32 > transforms.py:46
     add x6, x7, #2048
     movk x6, #0x3800, lsl #48
-    .inst 0x00201086 //   156 ldz z56, [a+128*i0+14464]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   156 ldz z56, [a+128*i0+14464]            mlkem.py:32 > transforms.py:46
     add x7, x7, #2560
     movk x7, #0x3a00, lsl #48
-    .inst 0x00201087 //   157 ldz z58, [a+128*i0+14976]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   157 ldz z58, [a+128*i0+14976]            mlkem.py:32 > transforms.py:46
     add x8, x4, #2048
     movk x8, #0x3c00, lsl #48
-    .inst 0x00201088 //   158 ldz z60, [a+128*i0+15488]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   158 ldz z60, [a+128*i0+15488]            mlkem.py:32 > transforms.py:46
     add x4, x4, #2560
     movk x4, #0x3e00, lsl #48
-    .inst 0x00201084 //   159 ldz z62, [a+128*i0+16000]            mlkem.py:32 > transforms.py:45
-    .inst 0x0020112b //   160 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
-    .inst 0x0020112c //   161 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
-    .inst 0x0020112d //   162 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
-    .inst 0x0020112e //   163 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
-    .inst 0x0020112f //   164 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+    .inst 0x00201084 //   159 ldz z62, [a+128*i0+16000]            mlkem.py:32 > transforms.py:46
+    .inst 0x0020112b //   160 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
+    .inst 0x0020112c //   161 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
+    .inst 0x0020112d //   162 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
+    .inst 0x0020112e //   163 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
+    .inst 0x0020112f //   164 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
     movz x5, #0x1440
     movk x5, #0x4a0, lsl #16
-    .inst 0x00201125 //   165 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   165 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
     movz x6, #0x1480
     movk x6, #0x4c0, lsl #16
-    .inst 0x00201126 //   166 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   166 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
     movz x7, #0x14c0
     movk x7, #0x4e0, lsl #16
-    .inst 0x00201127 //   167 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   167 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
     movz x8, #0x1100
     movk x8, #0x500, lsl #16
-    .inst 0x00201128 //   168 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   168 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
     movz x4, #0x1140
     movk x4, #0x520, lsl #16
-    .inst 0x00201124 //   169 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201124 //   169 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
     movz x5, #0x1180
     movk x5, #0x540, lsl #16
-    .inst 0x00201125 //   170 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   170 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
     movz x6, #0x11c0
     movk x6, #0x560, lsl #16
-    .inst 0x00201126 //   171 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   171 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
     movz x7, #0x1500
     movk x7, #0x580, lsl #16
-    .inst 0x00201127 //   172 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   172 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
     movz x8, #0x1540
     movk x8, #0x5a0, lsl #16
-    .inst 0x00201128 //   173 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   173 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
     movz x4, #0x1580
     movk x4, #0x5c0, lsl #16
-    .inst 0x00201124 //   174 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201124 //   174 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
     movz x5, #0x15c0
     movk x5, #0x5e0, lsl #16
-    .inst 0x00201125 //   175 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   175 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
     add x6, x10, #1024
-    .inst 0x00201046 //   176 stx x0, [scratch+4096*i0+4096]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201046 //   176 stx x0, [scratch+4096*i0+4096]       mlkem.py:32 > transforms.py:48
     movz x7, #0x1000
     movk x7, #0x600, lsl #16
-    .inst 0x00201127 //   176 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   176 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
     add x8, x10, #1088
     movk x8, #0x100, lsl #48
-    .inst 0x00201048 //   177 stx x1, [scratch+4096*i0+4160]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201048 //   177 stx x1, [scratch+4096*i0+4160]       mlkem.py:32 > transforms.py:48
     movz x4, #0x1040
     movk x4, #0x620, lsl #16
-    .inst 0x00201124 //   177 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201124 //   177 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
     add x5, x10, #1152
     movk x5, #0x200, lsl #48
-    .inst 0x00201045 //   178 stx x2, [scratch+4096*i0+4224]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201045 //   178 stx x2, [scratch+4096*i0+4224]       mlkem.py:32 > transforms.py:48
     movz x6, #0x1080
     movk x6, #0x640, lsl #16
-    .inst 0x00201126 //   178 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   178 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
     add x7, x10, #1216
     movk x7, #0x300, lsl #48
-    .inst 0x00201047 //   179 stx x3, [scratch+4096*i0+4288]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201047 //   179 stx x3, [scratch+4096*i0+4288]       mlkem.py:32 > transforms.py:48
     movz x8, #0x10c0
     movk x8, #0x660, lsl #16
-    .inst 0x00201128 //   179 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   179 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
     add x4, x10, #1280
-    .inst 0x00201064 //   180 sty y0, [scratch+4096*i0+4352]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201064 //   180 sty y0, [scratch+4096*i0+4352]       mlkem.py:32 > transforms.py:48
     movz x5, #0x1400
     movk x5, #0x680, lsl #16
-    .inst 0x00201125 //   180 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   180 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
     add x6, x10, #1344
     movk x6, #0x100, lsl #48
-    .inst 0x00201066 //   181 sty y1, [scratch+4096*i0+4416]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201066 //   181 sty y1, [scratch+4096*i0+4416]       mlkem.py:32 > transforms.py:48
     movz x7, #0x1440
     movk x7, #0x6a0, lsl #16
-    .inst 0x00201127 //   181 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   181 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
     add x8, x10, #1408
     movk x8, #0x200, lsl #48
-    .inst 0x00201068 //   182 sty y2, [scratch+4096*i0+4480]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201068 //   182 sty y2, [scratch+4096*i0+4480]       mlkem.py:32 > transforms.py:48
     movz x4, #0x1480
     movk x4, #0x6c0, lsl #16
-    .inst 0x00201124 //   182 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201124 //   182 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
     add x5, x10, #1472
     movk x5, #0x300, lsl #48
-    .inst 0x00201065 //   183 sty y3, [scratch+4096*i0+4544]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201065 //   183 sty y3, [scratch+4096*i0+4544]       mlkem.py:32 > transforms.py:48
     movz x6, #0x14c0
     movk x6, #0x6e0, lsl #16
-    .inst 0x00201126 //   183 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   183 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
     add x7, x10, #1536
     movk x7, #0x400, lsl #48
-    .inst 0x00201047 //   184 stx x4, [scratch+4096*i0+4608]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201047 //   184 stx x4, [scratch+4096*i0+4608]       mlkem.py:32 > transforms.py:48
     movz x8, #0x1100
     movk x8, #0x700, lsl #16
-    .inst 0x00201128 //   184 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   184 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
     add x4, x10, #1600
     movk x4, #0x500, lsl #48
-    .inst 0x00201044 //   185 stx x5, [scratch+4096*i0+4672]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201044 //   185 stx x5, [scratch+4096*i0+4672]       mlkem.py:32 > transforms.py:48
     movz x5, #0x1140
     movk x5, #0x720, lsl #16
-    .inst 0x00201125 //   185 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   185 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
     add x6, x10, #1664
     movk x6, #0x600, lsl #48
-    .inst 0x00201046 //   186 stx x6, [scratch+4096*i0+4736]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201046 //   186 stx x6, [scratch+4096*i0+4736]       mlkem.py:32 > transforms.py:48
     movz x7, #0x1180
     movk x7, #0x740, lsl #16
-    .inst 0x00201127 //   186 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   186 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
     add x8, x10, #1728
     movk x8, #0x700, lsl #48
-    .inst 0x00201048 //   187 stx x7, [scratch+4096*i0+4800]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201048 //   187 stx x7, [scratch+4096*i0+4800]       mlkem.py:32 > transforms.py:48
     movz x4, #0x11c0
     movk x4, #0x760, lsl #16
-    .inst 0x00201124 //   187 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201124 //   187 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
     add x5, x10, #1792
     movk x5, #0x400, lsl #48
-    .inst 0x00201065 //   188 sty y4, [scratch+4096*i0+4864]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201065 //   188 sty y4, [scratch+4096*i0+4864]       mlkem.py:32 > transforms.py:48
     movz x6, #0x1500
     movk x6, #0x780, lsl #16
-    .inst 0x00201126 //   188 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   188 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
     add x7, x10, #1856
     movk x7, #0x500, lsl #48
-    .inst 0x00201067 //   189 sty y5, [scratch+4096*i0+4928]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201067 //   189 sty y5, [scratch+4096*i0+4928]       mlkem.py:32 > transforms.py:48
     movz x8, #0x1540
     movk x8, #0x7a0, lsl #16
-    .inst 0x00201128 //   189 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   189 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
     add x4, x10, #1920
     movk x4, #0x600, lsl #48
-    .inst 0x00201064 //   190 sty y6, [scratch+4096*i0+4992]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201064 //   190 sty y6, [scratch+4096*i0+4992]       mlkem.py:32 > transforms.py:48
     movz x5, #0x1580
     movk x5, #0x7c0, lsl #16
-    .inst 0x00201125 //   190 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   190 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
     add x6, x10, #1984
     movk x6, #0x700, lsl #48
-    .inst 0x00201066 //   191 sty y7, [scratch+4096*i0+5056]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201066 //   191 sty y7, [scratch+4096*i0+5056]       mlkem.py:32 > transforms.py:48
     movz x7, #0x15c0
     movk x7, #0x7e0, lsl #16
-    .inst 0x00201127 //   191 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   191 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
     add x8, x10, #2048
-    .inst 0x00201048 //   192 stx x0, [scratch+4096*i0+5120]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201048 //   192 stx x0, [scratch+4096*i0+5120]       mlkem.py:32 > transforms.py:48
     add x4, x9, #64
     movk x4, #0x100, lsl #48
-    .inst 0x00201084 //   192 ldz z1, [a+128*i0+192]               mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   192 ldz z1, [a+128*i0+192]               mlkem.py:32 > transforms.py:46
     add x5, x10, #2112
     movk x5, #0x100, lsl #48
-    .inst 0x00201045 //   193 stx x1, [scratch+4096*i0+5184]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201045 //   193 stx x1, [scratch+4096*i0+5184]       mlkem.py:32 > transforms.py:48
     add x6, x9, #576
     movk x6, #0x300, lsl #48
-    .inst 0x00201086 //   193 ldz z3, [a+128*i0+704]               mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   193 ldz z3, [a+128*i0+704]               mlkem.py:32 > transforms.py:46
     add x7, x10, #2176
     movk x7, #0x200, lsl #48
-    .inst 0x00201047 //   194 stx x2, [scratch+4096*i0+5248]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201047 //   194 stx x2, [scratch+4096*i0+5248]       mlkem.py:32 > transforms.py:48
     add x8, x9, #1088
     movk x8, #0x500, lsl #48
-    .inst 0x00201088 //   194 ldz z5, [a+128*i0+1216]              mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   194 ldz z5, [a+128*i0+1216]              mlkem.py:32 > transforms.py:46
     add x4, x10, #2240
     movk x4, #0x300, lsl #48
-    .inst 0x00201044 //   195 stx x3, [scratch+4096*i0+5312]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201044 //   195 stx x3, [scratch+4096*i0+5312]       mlkem.py:32 > transforms.py:48
     add x5, x9, #1600
     movk x5, #0x700, lsl #48
-    .inst 0x00201085 //   195 ldz z7, [a+128*i0+1728]              mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   195 ldz z7, [a+128*i0+1728]              mlkem.py:32 > transforms.py:46
     add x6, x10, #2304
-    .inst 0x00201066 //   196 sty y0, [scratch+4096*i0+5376]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201066 //   196 sty y0, [scratch+4096*i0+5376]       mlkem.py:32 > transforms.py:48
     add x7, x9, #2112
     movk x7, #0x900, lsl #48
-    .inst 0x00201087 //   196 ldz z9, [a+128*i0+2240]              mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   196 ldz z9, [a+128*i0+2240]              mlkem.py:32 > transforms.py:46
     add x8, x10, #2368
     movk x8, #0x100, lsl #48
-    .inst 0x00201068 //   197 sty y1, [scratch+4096*i0+5440]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201068 //   197 sty y1, [scratch+4096*i0+5440]       mlkem.py:32 > transforms.py:48
     add x4, x9, #2624
     movk x4, #0xb00, lsl #48
-    .inst 0x00201084 //   197 ldz z11, [a+128*i0+2752]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   197 ldz z11, [a+128*i0+2752]             mlkem.py:32 > transforms.py:46
     add x5, x10, #2432
     movk x5, #0x200, lsl #48
-    .inst 0x00201065 //   198 sty y2, [scratch+4096*i0+5504]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201065 //   198 sty y2, [scratch+4096*i0+5504]       mlkem.py:32 > transforms.py:48
     add x6, x9, #3136
     movk x6, #0xd00, lsl #48
-    .inst 0x00201086 //   198 ldz z13, [a+128*i0+3264]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   198 ldz z13, [a+128*i0+3264]             mlkem.py:32 > transforms.py:46
     add x7, x10, #2496
     movk x7, #0x300, lsl #48
-    .inst 0x00201067 //   199 sty y3, [scratch+4096*i0+5568]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201067 //   199 sty y3, [scratch+4096*i0+5568]       mlkem.py:32 > transforms.py:48
     add x8, x9, #3648
     movk x8, #0xf00, lsl #48
-    .inst 0x00201088 //   199 ldz z15, [a+128*i0+3776]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   199 ldz z15, [a+128*i0+3776]             mlkem.py:32 > transforms.py:46
     add x4, x10, #2560
     movk x4, #0x400, lsl #48
-    .inst 0x00201044 //   200 stx x4, [scratch+4096*i0+5632]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201044 //   200 stx x4, [scratch+4096*i0+5632]       mlkem.py:32 > transforms.py:48
     add x5, x6, #1024
     movk x5, #0x1100, lsl #48
-    .inst 0x00201085 //   200 ldz z17, [a+128*i0+4288]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   200 ldz z17, [a+128*i0+4288]             mlkem.py:32 > transforms.py:46
     add x6, x10, #2624
     movk x6, #0x500, lsl #48
-    .inst 0x00201046 //   201 stx x5, [scratch+4096*i0+5696]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201046 //   201 stx x5, [scratch+4096*i0+5696]       mlkem.py:32 > transforms.py:48
     add x7, x8, #1024
     movk x7, #0x1300, lsl #48
-    .inst 0x00201087 //   201 ldz z19, [a+128*i0+4800]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   201 ldz z19, [a+128*i0+4800]             mlkem.py:32 > transforms.py:46
     add x8, x10, #2688
     movk x8, #0x600, lsl #48
-    .inst 0x00201048 //   202 stx x6, [scratch+4096*i0+5760]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201048 //   202 stx x6, [scratch+4096*i0+5760]       mlkem.py:32 > transforms.py:48
     add x4, x5, #1024
     movk x4, #0x1500, lsl #48
-    .inst 0x00201084 //   202 ldz z21, [a+128*i0+5312]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   202 ldz z21, [a+128*i0+5312]             mlkem.py:32 > transforms.py:46
     add x5, x10, #2752
     movk x5, #0x700, lsl #48
-    .inst 0x00201045 //   203 stx x7, [scratch+4096*i0+5824]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201045 //   203 stx x7, [scratch+4096*i0+5824]       mlkem.py:32 > transforms.py:48
     add x6, x7, #1024
     movk x6, #0x1700, lsl #48
-    .inst 0x00201086 //   203 ldz z23, [a+128*i0+5824]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   203 ldz z23, [a+128*i0+5824]             mlkem.py:32 > transforms.py:46
     add x7, x10, #2816
     movk x7, #0x400, lsl #48
-    .inst 0x00201067 //   204 sty y4, [scratch+4096*i0+5888]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201067 //   204 sty y4, [scratch+4096*i0+5888]       mlkem.py:32 > transforms.py:48
     add x8, x4, #1024
     movk x8, #0x1900, lsl #48
-    .inst 0x00201088 //   204 ldz z25, [a+128*i0+6336]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   204 ldz z25, [a+128*i0+6336]             mlkem.py:32 > transforms.py:46
     add x4, x10, #2880
     movk x4, #0x500, lsl #48
-    .inst 0x00201064 //   205 sty y5, [scratch+4096*i0+5952]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201064 //   205 sty y5, [scratch+4096*i0+5952]       mlkem.py:32 > transforms.py:48
     add x5, x6, #1024
     movk x5, #0x1b00, lsl #48
-    .inst 0x00201085 //   205 ldz z27, [a+128*i0+6848]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   205 ldz z27, [a+128*i0+6848]             mlkem.py:32 > transforms.py:46
     add x6, x10, #2944
     movk x6, #0x600, lsl #48
-    .inst 0x00201066 //   206 sty y6, [scratch+4096*i0+6016]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201066 //   206 sty y6, [scratch+4096*i0+6016]       mlkem.py:32 > transforms.py:48
     add x7, x5, #512
     movk x7, #0x1d00, lsl #48
-    .inst 0x00201087 //   206 ldz z29, [a+128*i0+7360]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   206 ldz z29, [a+128*i0+7360]             mlkem.py:32 > transforms.py:46
     add x8, x10, #3008
     movk x8, #0x700, lsl #48
-    .inst 0x00201068 //   207 sty y7, [scratch+4096*i0+6080]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201068 //   207 sty y7, [scratch+4096*i0+6080]       mlkem.py:32 > transforms.py:48
     add x4, x5, #1024
     movk x4, #0x1f00, lsl #48
-    .inst 0x00201084 //   207 ldz z31, [a+128*i0+7872]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   207 ldz z31, [a+128*i0+7872]             mlkem.py:32 > transforms.py:46
     add x5, x5, #1536
     movk x5, #0x2100, lsl #48
-    .inst 0x00201085 //   208 ldz z33, [a+128*i0+8384]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   208 ldz z33, [a+128*i0+8384]             mlkem.py:32 > transforms.py:46
     add x6, x4, #1024
     movk x6, #0x2300, lsl #48
-    .inst 0x00201086 //   209 ldz z35, [a+128*i0+8896]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   209 ldz z35, [a+128*i0+8896]             mlkem.py:32 > transforms.py:46
     add x7, x4, #1536
     movk x7, #0x2500, lsl #48
-    .inst 0x00201087 //   210 ldz z37, [a+128*i0+9408]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   210 ldz z37, [a+128*i0+9408]             mlkem.py:32 > transforms.py:46
     add x8, x4, #2048
     movk x8, #0x2700, lsl #48
-    .inst 0x00201088 //   211 ldz z39, [a+128*i0+9920]             mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   211 ldz z39, [a+128*i0+9920]             mlkem.py:32 > transforms.py:46
     add x4, x4, #2560
     movk x4, #0x2900, lsl #48
-    .inst 0x00201084 //   212 ldz z41, [a+128*i0+10432]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   212 ldz z41, [a+128*i0+10432]            mlkem.py:32 > transforms.py:46
     add x5, x5, #2560
     movk x5, #0x2b00, lsl #48
-    .inst 0x00201085 //   213 ldz z43, [a+128*i0+10944]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   213 ldz z43, [a+128*i0+10944]            mlkem.py:32 > transforms.py:46
     add x6, x4, #1024
     movk x6, #0x2d00, lsl #48
-    .inst 0x00201086 //   214 ldz z45, [a+128*i0+11456]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   214 ldz z45, [a+128*i0+11456]            mlkem.py:32 > transforms.py:46
     add x7, x4, #1536
     movk x7, #0x2f00, lsl #48
-    .inst 0x00201087 //   215 ldz z47, [a+128*i0+11968]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   215 ldz z47, [a+128*i0+11968]            mlkem.py:32 > transforms.py:46
     add x8, x4, #2048
     movk x8, #0x3100, lsl #48
-    .inst 0x00201088 //   216 ldz z49, [a+128*i0+12480]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   216 ldz z49, [a+128*i0+12480]            mlkem.py:32 > transforms.py:46
     add x4, x4, #2560
     movk x4, #0x3300, lsl #48
-    .inst 0x00201084 //   217 ldz z51, [a+128*i0+12992]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   217 ldz z51, [a+128*i0+12992]            mlkem.py:32 > transforms.py:46
     add x5, x5, #2560
     movk x5, #0x3500, lsl #48
-    .inst 0x00201085 //   218 ldz z53, [a+128*i0+13504]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   218 ldz z53, [a+128*i0+13504]            mlkem.py:32 > transforms.py:46
     add x6, x4, #1024
     movk x6, #0x3700, lsl #48
-    .inst 0x00201086 //   219 ldz z55, [a+128*i0+14016]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201086 //   219 ldz z55, [a+128*i0+14016]            mlkem.py:32 > transforms.py:46
     add x7, x4, #1536
     movk x7, #0x3900, lsl #48
-    .inst 0x00201087 //   220 ldz z57, [a+128*i0+14528]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201087 //   220 ldz z57, [a+128*i0+14528]            mlkem.py:32 > transforms.py:46
     add x8, x4, #2048
     movk x8, #0x3b00, lsl #48
-    .inst 0x00201088 //   221 ldz z59, [a+128*i0+15040]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201088 //   221 ldz z59, [a+128*i0+15040]            mlkem.py:32 > transforms.py:46
     add x4, x4, #2560
     movk x4, #0x3d00, lsl #48
-    .inst 0x00201084 //   222 ldz z61, [a+128*i0+15552]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201084 //   222 ldz z61, [a+128*i0+15552]            mlkem.py:32 > transforms.py:46
     add x5, x5, #2560
     movk x5, #0x3f00, lsl #48
-    .inst 0x00201085 //   223 ldz z63, [a+128*i0+16064]            mlkem.py:32 > transforms.py:45
+    .inst 0x00201085 //   223 ldz z63, [a+128*i0+16064]            mlkem.py:32 > transforms.py:46
     add x6, x11, #256, lsl #12
-    .inst 0x00201126 //   224 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   224 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
     add x7, x12, #256, lsl #12
-    .inst 0x00201127 //   225 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   225 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
     add x8, x13, #256, lsl #12
-    .inst 0x00201128 //   226 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   226 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
     add x4, x14, #256, lsl #12
-    .inst 0x00201124 //   227 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201124 //   227 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
     add x5, x15, #256, lsl #12
-    .inst 0x00201125 //   228 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   228 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
     movz x6, #0x1440
     movk x6, #0x4b0, lsl #16
-    .inst 0x00201126 //   229 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   229 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
     movz x7, #0x1480
     movk x7, #0x4d0, lsl #16
-    .inst 0x00201127 //   230 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   230 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
     movz x8, #0x14c0
     movk x8, #0x4f0, lsl #16
-    .inst 0x00201128 //   231 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   231 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
     movz x4, #0x1100
     movk x4, #0x510, lsl #16
-    .inst 0x00201124 //   232 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201124 //   232 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
     movz x5, #0x1140
     movk x5, #0x530, lsl #16
-    .inst 0x00201125 //   233 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   233 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
     movz x6, #0x1180
     movk x6, #0x550, lsl #16
-    .inst 0x00201126 //   234 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   234 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
     movz x7, #0x11c0
     movk x7, #0x570, lsl #16
-    .inst 0x00201127 //   235 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   235 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
     movz x8, #0x1500
     movk x8, #0x590, lsl #16
-    .inst 0x00201128 //   236 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   236 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
     movz x4, #0x1540
     movk x4, #0x5b0, lsl #16
-    .inst 0x00201124 //   237 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201124 //   237 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
     movz x5, #0x1580
     movk x5, #0x5d0, lsl #16
-    .inst 0x00201125 //   238 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   238 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
     movz x6, #0x15c0
     movk x6, #0x5f0, lsl #16
-    .inst 0x00201126 //   239 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   239 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
     add x7, x10, #3072
-    .inst 0x00201047 //   240 stx x0, [scratch+4096*i0+6144]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201047 //   240 stx x0, [scratch+4096*i0+6144]       mlkem.py:32 > transforms.py:48
     movz x8, #0x1000
     movk x8, #0x610, lsl #16
-    .inst 0x00201128 //   240 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   240 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
     add x4, x10, #3136
     movk x4, #0x100, lsl #48
-    .inst 0x00201044 //   241 stx x1, [scratch+4096*i0+6208]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201044 //   241 stx x1, [scratch+4096*i0+6208]       mlkem.py:32 > transforms.py:48
     movz x5, #0x1040
     movk x5, #0x630, lsl #16
-    .inst 0x00201125 //   241 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   241 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
     add x6, x10, #3200
     movk x6, #0x200, lsl #48
-    .inst 0x00201046 //   242 stx x2, [scratch+4096*i0+6272]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201046 //   242 stx x2, [scratch+4096*i0+6272]       mlkem.py:32 > transforms.py:48
     movz x7, #0x1080
     movk x7, #0x650, lsl #16
-    .inst 0x00201127 //   242 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   242 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
     add x8, x10, #3264
     movk x8, #0x300, lsl #48
-    .inst 0x00201048 //   243 stx x3, [scratch+4096*i0+6336]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201048 //   243 stx x3, [scratch+4096*i0+6336]       mlkem.py:32 > transforms.py:48
     movz x4, #0x10c0
     movk x4, #0x670, lsl #16
-    .inst 0x00201124 //   243 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201124 //   243 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
     add x5, x10, #3328
-    .inst 0x00201065 //   244 sty y0, [scratch+4096*i0+6400]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201065 //   244 sty y0, [scratch+4096*i0+6400]       mlkem.py:32 > transforms.py:48
     movz x6, #0x1400
     movk x6, #0x690, lsl #16
-    .inst 0x00201126 //   244 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   244 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
     add x7, x10, #3392
     movk x7, #0x100, lsl #48
-    .inst 0x00201067 //   245 sty y1, [scratch+4096*i0+6464]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201067 //   245 sty y1, [scratch+4096*i0+6464]       mlkem.py:32 > transforms.py:48
     movz x8, #0x1440
     movk x8, #0x6b0, lsl #16
-    .inst 0x00201128 //   245 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   245 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
     add x4, x10, #3456
     movk x4, #0x200, lsl #48
-    .inst 0x00201064 //   246 sty y2, [scratch+4096*i0+6528]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201064 //   246 sty y2, [scratch+4096*i0+6528]       mlkem.py:32 > transforms.py:48
     movz x5, #0x1480
     movk x5, #0x6d0, lsl #16
-    .inst 0x00201125 //   246 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   246 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
     add x6, x10, #3520
     movk x6, #0x300, lsl #48
-    .inst 0x00201066 //   247 sty y3, [scratch+4096*i0+6592]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201066 //   247 sty y3, [scratch+4096*i0+6592]       mlkem.py:32 > transforms.py:48
     movz x7, #0x14c0
     movk x7, #0x6f0, lsl #16
-    .inst 0x00201127 //   247 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   247 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
     add x8, x10, #3584
     movk x8, #0x400, lsl #48
-    .inst 0x00201048 //   248 stx x4, [scratch+4096*i0+6656]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201048 //   248 stx x4, [scratch+4096*i0+6656]       mlkem.py:32 > transforms.py:48
     movz x4, #0x1100
     movk x4, #0x710, lsl #16
-    .inst 0x00201124 //   248 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201124 //   248 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
     add x5, x10, #3648
     movk x5, #0x500, lsl #48
-    .inst 0x00201045 //   249 stx x5, [scratch+4096*i0+6720]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201045 //   249 stx x5, [scratch+4096*i0+6720]       mlkem.py:32 > transforms.py:48
     movz x6, #0x1140
     movk x6, #0x730, lsl #16
-    .inst 0x00201126 //   249 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   249 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
     add x7, x10, #3712
     movk x7, #0x600, lsl #48
-    .inst 0x00201047 //   250 stx x6, [scratch+4096*i0+6784]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201047 //   250 stx x6, [scratch+4096*i0+6784]       mlkem.py:32 > transforms.py:48
     movz x8, #0x1180
     movk x8, #0x750, lsl #16
-    .inst 0x00201128 //   250 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   250 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
     add x4, x10, #3776
     movk x4, #0x700, lsl #48
-    .inst 0x00201044 //   251 stx x7, [scratch+4096*i0+6848]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201044 //   251 stx x7, [scratch+4096*i0+6848]       mlkem.py:32 > transforms.py:48
     movz x5, #0x11c0
     movk x5, #0x770, lsl #16
-    .inst 0x00201125 //   251 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201125 //   251 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
     add x6, x10, #3840
     movk x6, #0x400, lsl #48
-    .inst 0x00201066 //   252 sty y4, [scratch+4096*i0+6912]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201066 //   252 sty y4, [scratch+4096*i0+6912]       mlkem.py:32 > transforms.py:48
     movz x7, #0x1500
     movk x7, #0x790, lsl #16
-    .inst 0x00201127 //   252 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201127 //   252 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
     add x8, x10, #3904
     movk x8, #0x500, lsl #48
-    .inst 0x00201068 //   253 sty y5, [scratch+4096*i0+6976]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201068 //   253 sty y5, [scratch+4096*i0+6976]       mlkem.py:32 > transforms.py:48
     movz x4, #0x1540
     movk x4, #0x7b0, lsl #16
-    .inst 0x00201124 //   253 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201124 //   253 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
     add x5, x10, #3968
     movk x5, #0x600, lsl #48
-    .inst 0x00201065 //   254 sty y6, [scratch+4096*i0+7040]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201065 //   254 sty y6, [scratch+4096*i0+7040]       mlkem.py:32 > transforms.py:48
     movz x6, #0x1580
     movk x6, #0x7d0, lsl #16
-    .inst 0x00201126 //   254 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201126 //   254 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
     add x7, x10, #4032
     movk x7, #0x700, lsl #48
-    .inst 0x00201067 //   255 sty y7, [scratch+4096*i0+7104]       mlkem.py:32 > transforms.py:47
+    .inst 0x00201067 //   255 sty y7, [scratch+4096*i0+7104]       mlkem.py:32 > transforms.py:48
     movz x8, #0x15c0
     movk x8, #0x7f0, lsl #16
-    .inst 0x00201128 //   255 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+    .inst 0x00201128 //   255 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
     add x9, x9, #128
     add x10, x10, #1, lsl #12
   subs x16, x16, #1
@@ -1128,570 +1128,570 @@ RAW_ENTRY:
   add x16, x2, #3712
   add x16, x16, #3, lsl #12
   movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   522 stx x6, [scratch+16000]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201050 //   522 stx x6, [scratch+16000]              mlkem.py:32 > transforms.py:48
   add x9, x3, #128
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   500 ldx x6, [constants+128]              mlkem.py:32 > transforms.py:51
+  .inst 0x00201009 //   500 ldx x6, [constants+128]              mlkem.py:32 > transforms.py:52
   sub x10, x16, #192
   movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   519 sty y3, [scratch+15808]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020106a //   519 sty y3, [scratch+15808]              mlkem.py:32 > transforms.py:48
   add x11, x2, #3072
   add x11, x11, #3, lsl #12
-  .inst 0x0020104b //   512 stx x0, [scratch+15360]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020104b //   512 stx x0, [scratch+15360]              mlkem.py:32 > transforms.py:48
   add x12, x2, #0
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   501 ldy y3, [scratch]                    mlkem.py:32 > transforms.py:51
-  .inst 0x00201003 //   502 ldx x0, [constants]                  mlkem.py:32 > transforms.py:51
+  .inst 0x0020102c //   501 ldy y3, [scratch]                    mlkem.py:32 > transforms.py:52
+  .inst 0x00201003 //   502 ldx x0, [constants]                  mlkem.py:32 > transforms.py:52
   movz x13, #0xc0
   movk x13, #0x800, lsl #16
   movk x13, #0x4000, lsl #48
-  .inst 0x002011cd //   516 mac16 z[:].32b = x[0] (*) y[192]     mlkem.py:32 > transforms.py:51
+  .inst 0x002011cd //   516 mac16 z[:].32b = x[0] (*) y[192]     mlkem.py:32 > transforms.py:52
   add x14, x11, #320
   movk x14, #0x100, lsl #48
-  .inst 0x0020106e //   517 sty y1, [scratch+15680]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020106e //   517 sty y1, [scratch+15680]              mlkem.py:32 > transforms.py:48
   add x15, x3, #64
-  .inst 0x0020100f //   503 ldx x0, [constants+64]               mlkem.py:32 > transforms.py:51
+  .inst 0x0020100f //   503 ldx x0, [constants+64]               mlkem.py:32 > transforms.py:52
   add x4, x2, #64
   movk x4, #0x100, lsl #48
-  .inst 0x00201024 //   504 ldy y1, [scratch+64]                 mlkem.py:32 > transforms.py:51
+  .inst 0x00201024 //   504 ldy y1, [scratch+64]                 mlkem.py:32 > transforms.py:52
   movz x5, #0x40
   movk x5, #0x400, lsl #16
   movk x5, #0xc00, lsl #32
   movk x5, #0x8000, lsl #48
-  .inst 0x00201285 //   520 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201285 //   520 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   sub x6, x14, #256
-  .inst 0x00201046 //   513 stx x1, [scratch+15424]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201046 //   513 stx x1, [scratch+15424]              mlkem.py:32 > transforms.py:48
   add x7, x11, #384
   movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   518 sty y2, [scratch+15744]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201067 //   518 sty y2, [scratch+15744]              mlkem.py:32 > transforms.py:48
   add x8, x3, #192
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   506 ldx x1, [constants+192]              mlkem.py:32 > transforms.py:51
+  .inst 0x00201008 //   506 ldx x1, [constants+192]              mlkem.py:32 > transforms.py:52
   add x16, x2, #128
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   507 ldy y2, [scratch+128]                mlkem.py:32 > transforms.py:51
+  .inst 0x00201030 //   507 ldy y2, [scratch+128]                mlkem.py:32 > transforms.py:52
   add x9, x12, #192
-  .inst 0x00201029 //   508 ldy y3, [scratch+192]                mlkem.py:32 > transforms.py:51
+  .inst 0x00201029 //   508 ldy y3, [scratch+192]                mlkem.py:32 > transforms.py:52
   add x10, x5, #64
   add x10, x10, #96, lsl #12
-  .inst 0x0020128a //   524 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128a //   524 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   add x11, x5, #128
   add x11, x11, #16, lsl #12
-  .inst 0x0020128b //   528 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128b //   528 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   add x12, x3, #256
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   509 ldx x6, [constants+256]              mlkem.py:32 > transforms.py:51
+  .inst 0x0020100c //   509 ldx x6, [constants+256]              mlkem.py:32 > transforms.py:52
   add x13, x4, #192
-  .inst 0x0020102d //   510 ldy y1, [scratch+256]                mlkem.py:32 > transforms.py:51
+  .inst 0x0020102d //   510 ldy y1, [scratch+256]                mlkem.py:32 > transforms.py:52
   add x14, x5, #96, lsl #12
-  .inst 0x0020128e //   532 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128e //   532 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x15, x9, #384
-  .inst 0x0020102f //   511 ldy y3, [scratch+576]                mlkem.py:32 > transforms.py:51
+  .inst 0x0020102f //   511 ldy y3, [scratch+576]                mlkem.py:32 > transforms.py:52
   add x4, x4, #256
-  .inst 0x00201024 //   512 ldy y1, [scratch+320]                mlkem.py:32 > transforms.py:51
+  .inst 0x00201024 //   512 ldy y1, [scratch+320]                mlkem.py:32 > transforms.py:52
   add x6, x7, #320
   movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   523 stx x7, [scratch+16064]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201046 //   523 stx x7, [scratch+16064]              mlkem.py:32 > transforms.py:48
   add x7, x3, #320
-  .inst 0x00201007 //   513 ldx x0, [constants+320]              mlkem.py:32 > transforms.py:51
+  .inst 0x00201007 //   513 ldx x0, [constants+320]              mlkem.py:32 > transforms.py:52
   add x8, x16, #3072
   add x8, x8, #3, lsl #12
-  .inst 0x00201048 //   514 stx x2, [scratch+15488]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201048 //   514 stx x2, [scratch+15488]              mlkem.py:32 > transforms.py:48
   add x16, x8, #384
   movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   520 stx x4, [scratch+15872]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201050 //   520 stx x4, [scratch+15872]              mlkem.py:32 > transforms.py:48
   add x9, x8, #704
   movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   525 sty y5, [scratch+16192]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201069 //   525 sty y5, [scratch+16192]              mlkem.py:32 > transforms.py:48
   add x10, x2, #3328
   add x10, x10, #3, lsl #12
-  .inst 0x0020106a //   516 sty y0, [scratch+15616]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020106a //   516 sty y0, [scratch+15616]              mlkem.py:32 > transforms.py:48
   add x12, x12, #192
-  .inst 0x0020100c //   514 ldx x6, [constants+448]              mlkem.py:32 > transforms.py:51
+  .inst 0x0020100c //   514 ldx x6, [constants+448]              mlkem.py:32 > transforms.py:52
   add x13, x2, #384
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   515 ldy y2, [scratch+384]                mlkem.py:32 > transforms.py:51
+  .inst 0x0020102d //   515 ldy y2, [scratch+384]                mlkem.py:32 > transforms.py:52
   add x15, x3, #384
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   516 ldx x4, [constants+384]              mlkem.py:32 > transforms.py:51
+  .inst 0x0020100f //   516 ldx x4, [constants+384]              mlkem.py:32 > transforms.py:52
   add x4, x2, #512
-  .inst 0x00201024 //   517 ldy y0, [scratch+512]                mlkem.py:32 > transforms.py:51
+  .inst 0x00201024 //   517 ldy y0, [scratch+512]                mlkem.py:32 > transforms.py:52
   add x6, x3, #704
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   518 ldx x2, [constants+704]              mlkem.py:32 > transforms.py:51
+  .inst 0x00201006 //   518 ldx x2, [constants+704]              mlkem.py:32 > transforms.py:52
   add x7, x3, #768
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   519 ldx x7, [constants+768]              mlkem.py:32 > transforms.py:51
+  .inst 0x00201007 //   519 ldx x7, [constants+768]              mlkem.py:32 > transforms.py:52
   add x8, x2, #768
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   520 ldy y5, [scratch+768]                mlkem.py:32 > transforms.py:51
-  .inst 0x00201285 //   536 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201028 //   520 ldy y5, [scratch+768]                mlkem.py:32 > transforms.py:52
+  .inst 0x00201285 //   536 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x16, x5, #64
   add x16, x16, #64, lsl #12
-  .inst 0x00201290 //   540 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201290 //   540 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   add x9, x13, #256
-  .inst 0x00201029 //   521 ldy y2, [scratch+640]                mlkem.py:32 > transforms.py:51
+  .inst 0x00201029 //   521 ldy y2, [scratch+640]                mlkem.py:32 > transforms.py:52
   add x10, x2, #448
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   522 ldy y1, [scratch+448]                mlkem.py:32 > transforms.py:51
-  .inst 0x0020128e //   544 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020102a //   522 ldy y1, [scratch+448]                mlkem.py:32 > transforms.py:52
+  .inst 0x0020128e //   544 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x12, x3, #576
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   523 ldx x1, [constants+576]              mlkem.py:32 > transforms.py:51
+  .inst 0x0020100c //   523 ldx x1, [constants+576]              mlkem.py:32 > transforms.py:52
   add x13, x3, #512
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   524 ldx x6, [constants+512]              mlkem.py:32 > transforms.py:51
+  .inst 0x0020100d //   524 ldx x6, [constants+512]              mlkem.py:32 > transforms.py:52
   sub x15, x14, #64
-  .inst 0x0020128f //   548 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x0020128b //   552 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128f //   548 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x0020128b //   552 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   add x4, x12, #64
-  .inst 0x00201004 //   525 ldx x1, [constants+640]              mlkem.py:32 > transforms.py:51
+  .inst 0x00201004 //   525 ldx x1, [constants+640]              mlkem.py:32 > transforms.py:52
   sub x6, x11, #64
-  .inst 0x00201286 //   556 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201286 //   556 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   add x7, x2, #704
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   526 ldy y3, [scratch+704]                mlkem.py:32 > transforms.py:51
+  .inst 0x00201027 //   526 ldy y3, [scratch+704]                mlkem.py:32 > transforms.py:52
   add x8, x11, #16, lsl #12
-  .inst 0x00201288 //   560 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201288 //   560 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   add x5, x5, #256
   add x5, x5, #112, lsl #12
-  .inst 0x00201285 //   564 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201285 //   564 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   add x16, x2, #960
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   527 ldy y5, [scratch+960]                mlkem.py:32 > transforms.py:51
+  .inst 0x00201030 //   527 ldy y5, [scratch+960]                mlkem.py:32 > transforms.py:52
   add x9, x7, #2560
   add x9, x9, #3, lsl #12
-  .inst 0x00201049 //   526 stx x3, [scratch+15552]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201049 //   526 stx x3, [scratch+15552]              mlkem.py:32 > transforms.py:48
   add x10, x9, #704
   movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   527 sty y6, [scratch+16256]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020106a //   527 sty y6, [scratch+16256]              mlkem.py:32 > transforms.py:48
   add x14, x3, #1024
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   528 ldx x3, [constants+1024]             mlkem.py:32 > transforms.py:51
+  .inst 0x0020100e //   528 ldx x3, [constants+1024]             mlkem.py:32 > transforms.py:52
   add x12, x2, #896
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   529 ldy y6, [scratch+896]                mlkem.py:32 > transforms.py:51
+  .inst 0x0020102c //   529 ldy y6, [scratch+896]                mlkem.py:32 > transforms.py:52
   add x13, x16, #2688
   add x13, x13, #3, lsl #12
-  .inst 0x0020104d //   528 stx x5, [scratch+15936]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020104d //   528 stx x5, [scratch+15936]              mlkem.py:32 > transforms.py:48
   add x15, x9, #576
   movk x15, #0x400, lsl #48
-  .inst 0x0020106f //   529 sty y4, [scratch+16128]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020106f //   529 sty y4, [scratch+16128]              mlkem.py:32 > transforms.py:48
   add x11, x9, #768
   movk x11, #0x700, lsl #48
-  .inst 0x0020106b //   530 sty y7, [scratch+16320]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020106b //   530 sty y7, [scratch+16320]              mlkem.py:32 > transforms.py:48
   add x4, x3, #960
   movk x4, #0x500, lsl #48
-  .inst 0x00201004 //   530 ldx x5, [constants+960]              mlkem.py:32 > transforms.py:51
+  .inst 0x00201004 //   530 ldx x5, [constants+960]              mlkem.py:32 > transforms.py:52
   add x6, x2, #1088
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   531 ldy y7, [scratch+1088]               mlkem.py:32 > transforms.py:51
+  .inst 0x00201026 //   531 ldy y7, [scratch+1088]               mlkem.py:32 > transforms.py:52
   add x7, x2, #1792
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   532 ldy y4, [scratch+1792]               mlkem.py:32 > transforms.py:51
+  .inst 0x00201027 //   532 ldy y4, [scratch+1792]               mlkem.py:32 > transforms.py:52
   add x8, x3, #832
-  .inst 0x00201008 //   533 ldx x0, [constants+832]              mlkem.py:32 > transforms.py:51
+  .inst 0x00201008 //   533 ldx x0, [constants+832]              mlkem.py:32 > transforms.py:52
   add x5, x3, #1088
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   534 ldx x6, [constants+1088]             mlkem.py:32 > transforms.py:51
+  .inst 0x00201005 //   534 ldx x6, [constants+1088]             mlkem.py:32 > transforms.py:52
   add x16, x3, #1728
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   535 ldx x1, [constants+1728]             mlkem.py:32 > transforms.py:51
+  .inst 0x00201010 //   535 ldx x1, [constants+1728]             mlkem.py:32 > transforms.py:52
   add x9, x2, #1024
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   536 ldy y1, [scratch+1024]               mlkem.py:32 > transforms.py:51
+  .inst 0x00201029 //   536 ldy y1, [scratch+1024]               mlkem.py:32 > transforms.py:52
   add x10, x2, #832
-  .inst 0x0020102a //   537 ldy y0, [scratch+832]                mlkem.py:32 > transforms.py:51
+  .inst 0x0020102a //   537 ldy y0, [scratch+832]                mlkem.py:32 > transforms.py:52
   add x14, x3, #896
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   538 ldx x4, [constants+896]              mlkem.py:32 > transforms.py:51
+  .inst 0x0020100e //   538 ldx x4, [constants+896]              mlkem.py:32 > transforms.py:52
   add x12, x2, #1216
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   539 ldy y2, [scratch+1216]               mlkem.py:32 > transforms.py:51
+  .inst 0x0020102c //   539 ldy y2, [scratch+1216]               mlkem.py:32 > transforms.py:52
   add x13, x3, #1984
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   540 ldx x2, [constants+1984]             mlkem.py:32 > transforms.py:51
+  .inst 0x0020100d //   540 ldx x2, [constants+1984]             mlkem.py:32 > transforms.py:52
   movz x15, #0x400, lsl #16
   movk x15, #0xc00, lsl #32
   movk x15, #0x8000, lsl #48
-  .inst 0x0020128f //   568 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128f //   568 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   add x11, x15, #384
   add x11, x11, #64, lsl #12
-  .inst 0x0020128b //   572 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128b //   572 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   add x4, x2, #1280
   movk x4, #0x600, lsl #48
-  .inst 0x00201024 //   541 ldy y6, [scratch+1280]               mlkem.py:32 > transforms.py:51
+  .inst 0x00201024 //   541 ldy y6, [scratch+1280]               mlkem.py:32 > transforms.py:52
   add x6, x15, #320
   add x6, x6, #80, lsl #12
-  .inst 0x00201286 //   576 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201286 //   576 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   add x7, x2, #1152
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   542 ldy y5, [scratch+1152]               mlkem.py:32 > transforms.py:51
+  .inst 0x00201027 //   542 ldy y5, [scratch+1152]               mlkem.py:32 > transforms.py:52
   add x8, x3, #1216
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   543 ldx x5, [constants+1216]             mlkem.py:32 > transforms.py:51
+  .inst 0x00201008 //   543 ldx x5, [constants+1216]             mlkem.py:32 > transforms.py:52
   add x5, x15, #64
   add x5, x5, #48, lsl #12
-  .inst 0x00201285 //   580 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201285 //   580 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x16, x3, #1152
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   544 ldx x3, [constants+1152]             mlkem.py:32 > transforms.py:51
+  .inst 0x00201010 //   544 ldx x3, [constants+1152]             mlkem.py:32 > transforms.py:52
   add x9, x15, #448
   add x9, x9, #96, lsl #12
-  .inst 0x00201289 //   584 matint z[:].32b += x[384].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201289 //   584 matint z[:].32b += x[384].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   add x10, x5, #256
-  .inst 0x0020128a //   588 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128a //   588 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   sub x14, x6, #192
-  .inst 0x0020128e //   592 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128e //   592 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   add x12, x3, #1344
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   545 ldx x7, [constants+1344]             mlkem.py:32 > transforms.py:51
+  .inst 0x0020100c //   545 ldx x7, [constants+1344]             mlkem.py:32 > transforms.py:52
   add x13, x2, #1536
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   546 ldy y3, [scratch+1536]               mlkem.py:32 > transforms.py:51
+  .inst 0x0020102d //   546 ldy y3, [scratch+1536]               mlkem.py:32 > transforms.py:52
   add x15, x3, #1280
-  .inst 0x0020100f //   547 ldx x0, [constants+1280]             mlkem.py:32 > transforms.py:51
+  .inst 0x0020100f //   547 ldx x0, [constants+1280]             mlkem.py:32 > transforms.py:52
   add x11, x2, #1408
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   548 ldy y1, [scratch+1408]               mlkem.py:32 > transforms.py:51
+  .inst 0x0020102b //   548 ldy y1, [scratch+1408]               mlkem.py:32 > transforms.py:52
   add x4, x2, #1344
-  .inst 0x00201024 //   549 ldy y0, [scratch+1344]               mlkem.py:32 > transforms.py:51
+  .inst 0x00201024 //   549 ldy y0, [scratch+1344]               mlkem.py:32 > transforms.py:52
   add x6, x3, #1792
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   550 ldx x4, [constants+1792]             mlkem.py:32 > transforms.py:51
+  .inst 0x00201006 //   550 ldx x4, [constants+1792]             mlkem.py:32 > transforms.py:52
   sub x7, x5, #3776
   sub x7, x7, #47, lsl #12
-  .inst 0x00201287 //   596 matint z[:].32b += x[0].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201287 //   596 matint z[:].32b += x[0].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   add x8, x5, #4032
   add x8, x8, #63, lsl #12
-  .inst 0x00201288 //   600 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201288 //   600 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   add x16, x12, #320
-  .inst 0x00201010 //   553 ldx x7, [constants+1664]             mlkem.py:32 > transforms.py:51
+  .inst 0x00201010 //   553 ldx x7, [constants+1664]             mlkem.py:32 > transforms.py:52
   add x9, x3, #1600
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   554 ldx x3, [constants+1600]             mlkem.py:32 > transforms.py:51
+  .inst 0x00201009 //   554 ldx x3, [constants+1600]             mlkem.py:32 > transforms.py:52
   add x10, x3, #1408
-  .inst 0x0020100a //   555 ldx x0, [constants+1408]             mlkem.py:32 > transforms.py:51
+  .inst 0x0020100a //   555 ldx x0, [constants+1408]             mlkem.py:32 > transforms.py:52
   sub x14, x5, #48, lsl #12
-  .inst 0x0020128e //   604 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128e //   604 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x12, x2, #1472
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   557 ldy y5, [scratch+1472]               mlkem.py:32 > transforms.py:51
+  .inst 0x0020102c //   557 ldy y5, [scratch+1472]               mlkem.py:32 > transforms.py:52
   add x13, x2, #1984
-  .inst 0x0020102d //   558 ldy y0, [scratch+1984]               mlkem.py:32 > transforms.py:51
+  .inst 0x0020102d //   558 ldy y0, [scratch+1984]               mlkem.py:32 > transforms.py:52
   add x15, x3, #64
   add x15, x15, #4, lsl #12
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   559 ldy y2, [constants+16448]            mlkem.py:32 > reductions.py:65
+  .inst 0x0020102f //   559 ldy y2, [constants+16448]            mlkem.py:32 > reductions.py:69
   add x11, x2, #1664
   movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   560 ldy y7, [scratch+1664]               mlkem.py:32 > transforms.py:51
+  .inst 0x0020102b //   560 ldy y7, [scratch+1664]               mlkem.py:32 > transforms.py:52
   add x4, x3, #1536
-  .inst 0x00201004 //   561 ldx x0, [constants+1536]             mlkem.py:32 > transforms.py:51
+  .inst 0x00201004 //   561 ldx x0, [constants+1536]             mlkem.py:32 > transforms.py:52
   add x6, x3, #1472
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   562 ldx x6, [constants+1472]             mlkem.py:32 > transforms.py:51
+  .inst 0x00201006 //   562 ldx x6, [constants+1472]             mlkem.py:32 > transforms.py:52
   add x7, x5, #256
   add x7, x7, #48, lsl #12
-  .inst 0x00201287 //   608 matint z[:].32b += x[384].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201287 //   608 matint z[:].32b += x[384].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   add x8, x2, #1600
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   563 ldy y1, [scratch+1600]               mlkem.py:32 > transforms.py:51
+  .inst 0x00201028 //   563 ldy y1, [scratch+1600]               mlkem.py:32 > transforms.py:52
   add x16, x14, #128
-  .inst 0x00201290 //   612 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201290 //   612 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   add x9, x2, #1920
   movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   565 ldy y6, [scratch+1920]               mlkem.py:32 > transforms.py:51
-  .inst 0x00201285 //   616 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201029 //   565 ldy y6, [scratch+1920]               mlkem.py:32 > transforms.py:52
+  .inst 0x00201285 //   616 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x10, x2, #1728
   movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   569 ldy y3, [scratch+1728]               mlkem.py:32 > transforms.py:51
+  .inst 0x0020102a //   569 ldy y3, [scratch+1728]               mlkem.py:32 > transforms.py:52
   add x14, x5, #384
   add x14, x14, #64, lsl #12
-  .inst 0x0020128e //   620 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128e //   620 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   add x12, x16, #16, lsl #12
-  .inst 0x0020128c //   624 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128c //   624 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   add x13, x2, #1856
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   577 ldy y5, [scratch+1856]               mlkem.py:32 > transforms.py:51
+  .inst 0x0020102d //   577 ldy y5, [scratch+1856]               mlkem.py:32 > transforms.py:52
   add x15, x3, #1856
-  .inst 0x0020100f //   578 ldx x0, [constants+1856]             mlkem.py:32 > transforms.py:51
+  .inst 0x0020100f //   578 ldx x0, [constants+1856]             mlkem.py:32 > transforms.py:52
   add x11, x5, #192
   add x11, x11, #16, lsl #12
-  .inst 0x0020128b //   628 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128b //   628 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   add x4, x6, #448
-  .inst 0x00201004 //   581 ldx x6, [constants+1920]             mlkem.py:32 > transforms.py:51
+  .inst 0x00201004 //   581 ldx x6, [constants+1920]             mlkem.py:32 > transforms.py:52
   sub x6, x7, #96, lsl #12
-  .inst 0x00201286 //   632 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201286 //   632 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   add x7, x7, #64
-  .inst 0x00201287 //   636 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201287 //   636 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   sub x8, x5, #64
   sub x8, x8, #16, lsl #12
-  .inst 0x00201288 //   640 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201288 //   640 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   movz x16, #0x58c0
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //   650 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201110 //   650 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   movz x9, #0x5940
   movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   651 extrh x[320] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //   651 extrh x[320] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
   movk x5, #0x80
   movk x5, #0x85, lsl #16
   movk x5, #0xb000, lsl #32
-  .inst 0x00201245 //   667 vecint z[8:12].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //   667 vecint z[8:12].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movz x10, #0x5980
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   652 extrh x[384] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //   652 extrh x[384] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
   movz x14, #0x5800
   movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //   653 extrh x[0] = z[60].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x0020110e //   653 extrh x[0] = z[60].u32 8b            mlkem.py:32 > reductions.py:69
   movz x12, #0x59c0
   movk x12, #0x780, lsl #16
-  .inst 0x0020110c //   654 extrh x[448] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110c //   654 extrh x[448] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   sub x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   655 extrh x[320] = z[4].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x0020110d //   655 extrh x[320] = z[4].u32 8b           mlkem.py:32 > reductions.py:69
   movz x15, #0x5900
   movk x15, #0x600, lsl #16
-  .inst 0x0020110f //   656 extrh x[256] = z[32].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110f //   656 extrh x[256] = z[32].u32 8b          mlkem.py:32 > reductions.py:69
   movk x5, #0x204, lsl #16
-  .inst 0x00201245 //   672 vecint z[32:36].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //   672 vecint z[32:36].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   sub x11, x5, #992, lsl #12
-  .inst 0x0020124b //   668 vecint z[28:32].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //   668 vecint z[28:32].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x5, #0xc3, lsl #16
-  .inst 0x00201245 //   666 vecint z[12:16].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //   666 vecint z[12:16].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movz x4, #0x5840
   movk x4, #0x700, lsl #16
-  .inst 0x00201104 //   657 extrh x[64] = z[48].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x00201104 //   657 extrh x[64] = z[48].u32 8b           mlkem.py:32 > reductions.py:69
   add x6, x15, #2048, lsl #12
-  .inst 0x00201106 //   658 extrh x[256] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201106 //   658 extrh x[256] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   movk x5, #0x284, lsl #16
-  .inst 0x00201245 //   674 vecint z[40:44].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //   674 vecint z[40:44].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x15, #0x500, lsl #16
-  .inst 0x0020110f //   659 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110f //   659 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
   sub x7, x11, #3104, lsl #12
-  .inst 0x00201247 //   675 vecint z[16:20].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //   675 vecint z[16:20].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movz x8, #0x5880
   movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //   660 extrh x[128] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201108 //   660 extrh x[128] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   add x16, x11, #4032, lsl #12
-  .inst 0x00201250 //   676 vecint z[44:48].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201250 //   676 vecint z[44:48].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x11, #0x387, lsl #16
-  .inst 0x0020124b //   670 vecint z[56:60].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //   670 vecint z[56:60].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x12, #0x640, lsl #16
-  .inst 0x0020110c //   661 extrh x[448] = z[36].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110c //   661 extrh x[448] = z[36].u32 8b          mlkem.py:32 > reductions.py:69
   movz x9, #0x58c0
   movk x9, #0x540, lsl #16
-  .inst 0x00201109 //   662 extrh x[192] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //   662 extrh x[192] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
   movk x5, #0x143, lsl #16
-  .inst 0x00201245 //   678 vecint z[20:24].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //   678 vecint z[20:24].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x6, #0x400, lsl #16
-  .inst 0x00201106 //   663 extrh x[256] = z[0].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x00201106 //   663 extrh x[256] = z[0].u32 8b           mlkem.py:32 > reductions.py:69
   movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   664 extrh x[192] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //   664 extrh x[192] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   movk x7, #0x343, lsl #16
-  .inst 0x00201247 //   680 vecint z[52:56].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //   680 vecint z[52:56].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   sub x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   665 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //   665 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
   movk x11, #0x186, lsl #16
-  .inst 0x0020124b //   681 vecint z[24:28].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //   681 vecint z[24:28].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x16, #0x45, lsl #16
-  .inst 0x00201250 //   671 vecint z[4:8].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201250 //   671 vecint z[4:8].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x5, #0x3c0, lsl #16
-  .inst 0x00201245 //   669 vecint z[60:64].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //   669 vecint z[60:64].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x7, #0x4, lsl #16
-  .inst 0x00201247 //   679 vecint z[0:4].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //   679 vecint z[0:4].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   add x14, x11, #3088, lsl #12
-  .inst 0x0020124e //   677 vecint z[36:40].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124e //   677 vecint z[36:40].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x11, #0x301, lsl #16
-  .inst 0x0020124b //   673 vecint z[48:52].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //   673 vecint z[48:52].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movz x13, #0x1000, lsl #32
   movk x13, #0xa002, lsl #48
-  .inst 0x0020128d //   685 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x0020128d //   685 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x4, x13, #256, lsl #12
-  .inst 0x00201284 //   689 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201284 //   689 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x15, x13, #768, lsl #12
-  .inst 0x0020128f //   693 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x0020128f //   693 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x8, x13, #512, lsl #12
-  .inst 0x00201288 //   697 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201288 //   697 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   movz x12, #0x5840
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   707 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+  .inst 0x0020110c //   707 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
   sub x6, x16, #64, lsl #12
-  .inst 0x00201246 //   723 vecint z[4:8].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201246 //   723 vecint z[4:8].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movz x9, #0x5880
   movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   708 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x00201109 //   708 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
   movz x10, #0x59c0
   movk x10, #0x700, lsl #16
-  .inst 0x0020110a //   709 extrh x[448] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110a //   709 extrh x[448] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   movz x16, #0x58c0
   movk x16, #0x780, lsl #16
-  .inst 0x00201110 //   710 extrh x[192] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201110 //   710 extrh x[192] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   sub x5, x5, #976, lsl #12
-  .inst 0x00201245 //   726 vecint z[56:60].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201245 //   726 vecint z[56:60].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   add x7, x6, #1040, lsl #12
-  .inst 0x00201247 //   724 vecint z[8:12].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201247 //   724 vecint z[8:12].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movk x6, #0x307, lsl #16
-  .inst 0x00201246 //   725 vecint z[48:52].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201246 //   725 vecint z[48:52].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movk x16, #0x5c0, lsl #16
-  .inst 0x00201110 //   711 extrh x[192] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201110 //   711 extrh x[192] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   movk x10, #0x580, lsl #16
-  .inst 0x0020110a //   712 extrh x[448] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110a //   712 extrh x[448] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   movk x11, #0x187, lsl #16
-  .inst 0x0020124b //   728 vecint z[24:28].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124b //   728 vecint z[24:28].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movz x14, #0x4cc0
   movk x14, #0x5a0, lsl #16
   movk x14, #0x2200, lsl #48
-  .inst 0x0020110e //   738 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //   738 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x14, #0x4d00
   movk x14, #0x460, lsl #16
-  .inst 0x0020110e //   733 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //   733 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   movz x13, #0x5980
   movk x13, #0x400, lsl #16
-  .inst 0x0020110d //   713 extrh x[384] = z[0].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x0020110d //   713 extrh x[384] = z[0].u32 8b           mlkem.py:32 > reductions.py:71
   movk x5, #0x6, lsl #16
-  .inst 0x00201245 //   729 vecint z[0:4].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201245 //   729 vecint z[0:4].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movk x9, #0x680, lsl #16
-  .inst 0x00201109 //   714 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201109 //   714 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
   movk x6, #0x1c3, lsl #16
-  .inst 0x00201246 //   727 vecint z[28:32].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201246 //   727 vecint z[28:32].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movz x4, #0x5800
   movk x4, #0x540, lsl #16
-  .inst 0x00201104 //   715 extrh x[0] = z[20].u32 8b            mlkem.py:32 > reductions.py:67
+  .inst 0x00201104 //   715 extrh x[0] = z[20].u32 8b            mlkem.py:32 > reductions.py:71
   add x15, x7, #3040, lsl #12
-  .inst 0x0020124f //   731 vecint z[20:24].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   731 vecint z[20:24].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   add x8, x14, #3904
   add x8, x8, #4095, lsl #12
-  .inst 0x00201108 //   741 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //   741 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x12, x2, #1664
   add x12, x12, #5, lsl #12
   movk x12, #0x100, lsl #48
-  .inst 0x0020106c //   757 sty y1, [scratch+22144]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //   757 sty y1, [scratch+22144]              mlkem.py:32 > reductions.py:73
   movk x16, #0x4c00
   movk x16, #0x2200, lsl #48
-  .inst 0x00201110 //   737 extrh y[0] = z[28].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //   737 extrh y[0] = z[28].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   sub x7, x4, #2048, lsl #12
-  .inst 0x00201107 //   716 extrh x[0] = z[12].u32 8b            mlkem.py:32 > reductions.py:67
+  .inst 0x00201107 //   716 extrh x[0] = z[12].u32 8b            mlkem.py:32 > reductions.py:71
   movz x10, #0x5840
   movk x10, #0x640, lsl #16
-  .inst 0x0020110a //   717 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x0020110a //   717 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
   movz x11, #0x58c0
   movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //   718 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110b //   718 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   movz x14, #0x59c0
   movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //   719 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110e //   719 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   movz x13, #0x5900
   movk x13, #0x740, lsl #16
-  .inst 0x0020110d //   720 extrh x[256] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110d //   720 extrh x[256] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   movz x5, #0x5940
   movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   721 extrh x[320] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201105 //   721 extrh x[320] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
   movz x9, #0x5980
   movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   722 extrh x[384] = z[32].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201109 //   722 extrh x[384] = z[32].u32 8b          mlkem.py:32 > reductions.py:71
   movk x16, #0x4d80
   movk x16, #0x4a0, lsl #16
-  .inst 0x00201110 //   734 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //   734 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x6, x12, #3072
   movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   750 sty y6, [scratch+19072]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //   750 sty y6, [scratch+19072]              mlkem.py:32 > reductions.py:73
   movk x15, #0x2c3, lsl #16
-  .inst 0x0020124f //   735 vecint z[44:48].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   735 vecint z[44:48].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movk x15, #0xc0, lsl #16
-  .inst 0x0020124f //   732 vecint z[12:16].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   732 vecint z[12:16].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   add x4, x12, #1024
   movk x4, #0x300, lsl #48
-  .inst 0x00201064 //   754 sty y3, [scratch+23168]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //   754 sty y3, [scratch+23168]              mlkem.py:32 > reductions.py:73
   movk x8, #0x4cc0
   movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   739 extrh y[192] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //   739 extrh y[192] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   sub x12, x4, #2048
   sub x12, x12, #1, lsl #12
-  .inst 0x0020106c //   755 sty y3, [scratch+17024]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //   755 sty y3, [scratch+17024]              mlkem.py:32 > reductions.py:73
   movk x15, #0x282, lsl #16
-  .inst 0x0020124f //   730 vecint z[40:44].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   730 vecint z[40:44].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movk x7, #0x4c40
   movk x7, #0x2200, lsl #48
-  .inst 0x00201107 //   742 extrh y[64] = z[12].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //   742 extrh y[64] = z[12].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   movk x11, #0x4dc0
   movk x11, #0x2200, lsl #48
-  .inst 0x0020110b //   745 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //   745 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x15, #0x3c7, lsl #16
-  .inst 0x0020124f //   736 vecint z[60:64].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   736 vecint z[60:64].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movk x15, #0x105, lsl #16
-  .inst 0x0020124f //   740 vecint z[16:20].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   740 vecint z[16:20].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   sub x10, x4, #3584
   movk x10, #0x100, lsl #48
-  .inst 0x0020106a //   758 sty y1, [scratch+19584]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //   758 sty y1, [scratch+19584]              mlkem.py:32 > reductions.py:73
   movk x15, #0x344, lsl #16
-  .inst 0x0020124f //   743 vecint z[52:56].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   743 vecint z[52:56].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   sub x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   744 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //   744 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   movk x15, #0x241, lsl #16
-  .inst 0x0020124f //   746 vecint z[36:40].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   746 vecint z[36:40].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movk x11, #0x4d40
   movk x11, #0x580, lsl #16
-  .inst 0x0020110b //   747 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //   747 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x13, x10, #1024
-  .inst 0x0020106d //   760 sty y1, [scratch+18560]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //   760 sty y1, [scratch+18560]              mlkem.py:32 > reductions.py:73
   sub x5, x8, #512, lsl #12
-  .inst 0x00201105 //   748 extrh y[192] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //   748 extrh y[192] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   movk x7, #0x4800
   movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //   749 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //   749 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   sub x9, x6, #1024
   movk x9, #0x400, lsl #48
-  .inst 0x00201069 //   749 sty y4, [scratch+18048]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //   749 sty y4, [scratch+18048]              mlkem.py:32 > reductions.py:73
   sub x16, x15, #944, lsl #12
-  .inst 0x00201250 //   750 vecint z[32:36].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201250 //   750 vecint z[32:36].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   add x6, x2, #3200
   add x6, x6, #5, lsl #12
-  .inst 0x00201066 //   753 sty y0, [scratch+23680]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //   753 sty y0, [scratch+23680]              mlkem.py:32 > reductions.py:73
   sub x4, x11, #4032
   sub x4, x4, #2559, lsl #12
-  .inst 0x00201104 //   751 extrh y[384] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //   751 extrh y[384] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x8, x6, #3584
   movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   767 sty y6, [scratch+20096]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //   767 sty y6, [scratch+20096]              mlkem.py:32 > reductions.py:73
   sub x12, x12, #512
-  .inst 0x0020106c //   764 sty y3, [scratch+16512]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //   764 sty y3, [scratch+16512]              mlkem.py:32 > reductions.py:73
   movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   752 extrh y[192] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //   752 extrh y[192] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x10, x12, #1, lsl #12
-  .inst 0x0020106a //   768 sty y3, [scratch+20608]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //   768 sty y3, [scratch+20608]              mlkem.py:32 > reductions.py:73
   sub x14, x5, #3072, lsl #12
-  .inst 0x0020110e //   753 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //   753 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   sub x15, x6, #1024
   movk x15, #0x500, lsl #48
-  .inst 0x0020106f //   763 sty y5, [scratch+22656]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106f //   763 sty y5, [scratch+22656]              mlkem.py:32 > reductions.py:73
   movk x11, #0x680, lsl #16
-  .inst 0x0020110b //   754 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //   754 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x7, #0x4c40
   movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   760 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //   760 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x13, x12, #1024
-  .inst 0x0020106d //   769 sty y3, [scratch+17536]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //   769 sty y3, [scratch+17536]              mlkem.py:32 > reductions.py:73
   add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //   755 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //   755 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x16, x10, #1024
-  .inst 0x00201070 //   771 sty y3, [scratch+21632]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //   771 sty y3, [scratch+21632]              mlkem.py:32 > reductions.py:73
   movk x11, #0x4c00
   movk x11, #0x520, lsl #16
-  .inst 0x0020110b //   756 extrh y[0] = z[18].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //   756 extrh y[0] = z[18].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   sub x6, x6, #2560
-  .inst 0x00201066 //   772 sty y0, [scratch+21120]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //   772 sty y0, [scratch+21120]              mlkem.py:32 > reductions.py:73
   movk x5, #0x640, lsl #16
-  .inst 0x00201105 //   757 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //   757 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x4, #0x6a0, lsl #16
-  .inst 0x00201104 //   758 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //   758 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x8, x11, #3072, lsl #12
-  .inst 0x00201108 //   759 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //   759 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   sub x12, x4, #256
   sub x12, x12, #2048, lsl #12
-  .inst 0x0020110c //   761 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //   761 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x10, x4, #128
   sub x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   762 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //   762 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x14, x6, #3072
   add x15, x3, #2112
   movk x15, #0x100, lsl #48
@@ -1707,606 +1707,606 @@ RAW_ENTRY:
   add x16, x16, #16, lsl #12
   movz x6, #0x7
   2: // for i0 < 7
-    .inst 0x0020106e //   775 sty y0, [scratch+64*i0+24192]        mlkem.py:32 > reductions.py:69
-    .inst 0x0020110b //   763 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
-    .inst 0x0020100f //   752 ldx x1, [constants+2048*i0+2112]     mlkem.py:32 > transforms.py:51
+    .inst 0x0020106e //   775 sty y0, [scratch+64*i0+24192]        mlkem.py:32 > reductions.py:73
+    .inst 0x0020110b //   763 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
+    .inst 0x0020100f //   752 ldx x1, [constants+2048*i0+2112]     mlkem.py:32 > transforms.py:52
     add x5, x14, #512
     movk x5, #0x100, lsl #48
-    .inst 0x00201065 //   776 sty y1, [scratch+64*i0+24704]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201065 //   776 sty y1, [scratch+64*i0+24704]        mlkem.py:32 > reductions.py:73
     add x4, x14, #1024
     movk x4, #0x200, lsl #48
-    .inst 0x00201064 //   777 sty y2, [scratch+64*i0+25216]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //   777 sty y2, [scratch+64*i0+25216]        mlkem.py:32 > reductions.py:73
     add x8, x14, #1536
     movk x8, #0x300, lsl #48
-    .inst 0x00201068 //   773 sty y3, [scratch+64*i0+25728]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //   773 sty y3, [scratch+64*i0+25728]        mlkem.py:32 > reductions.py:73
     add x12, x11, #64
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //   764 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //   764 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x10, x11, #128
     add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //   765 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //   765 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x5, x11, #192
     add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //   766 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //   766 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x4, x15, #64
     movk x4, #0x200, lsl #48
-    .inst 0x00201004 //   755 ldx x2, [constants+2048*i0+2176]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201004 //   755 ldx x2, [constants+2048*i0+2176]     mlkem.py:32 > transforms.py:52
     add x8, x14, #2048
     movk x8, #0x400, lsl #48
-    .inst 0x00201068 //   778 sty y4, [scratch+64*i0+26240]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //   778 sty y4, [scratch+64*i0+26240]        mlkem.py:32 > reductions.py:73
     add x12, x11, #256
     add x12, x12, #2048, lsl #12
-    .inst 0x0020110c //   767 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //   767 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x10, x14, #2560
     movk x10, #0x500, lsl #48
-    .inst 0x0020106a //   770 sty y5, [scratch+64*i0+26752]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //   770 sty y5, [scratch+64*i0+26752]        mlkem.py:32 > reductions.py:73
     add x5, x11, #320
     add x5, x5, #2560, lsl #12
-    .inst 0x00201105 //   768 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //   768 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x4, x14, #3072
     movk x4, #0x600, lsl #48
-    .inst 0x00201064 //   774 sty y6, [scratch+64*i0+27264]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //   774 sty y6, [scratch+64*i0+27264]        mlkem.py:32 > reductions.py:73
     add x8, x11, #384
     add x8, x8, #3072, lsl #12
-    .inst 0x00201108 //   769 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //   769 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x12, x14, #3584
     movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   761 sty y7, [scratch+64*i0+27776]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106c //   761 sty y7, [scratch+64*i0+27776]        mlkem.py:32 > reductions.py:73
     add x10, x11, #448
     add x10, x10, #3584, lsl #12
-    .inst 0x0020110a //   770 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //   770 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x5, x14, #2, lsl #12
-    .inst 0x00201045 //   765 stx x0, [scratch+64*i0+32384]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201045 //   765 stx x0, [scratch+64*i0+32384]        mlkem.py:32 > reductions.py:73
     sub x4, x15, #64
     movk x4, #0x0, lsl #48
-    .inst 0x00201004 //   760 ldx x0, [constants+2048*i0+2048]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201004 //   760 ldx x0, [constants+2048*i0+2048]     mlkem.py:32 > transforms.py:52
     add x8, x15, #128
     movk x8, #0x300, lsl #48
-    .inst 0x00201008 //   761 ldx x3, [constants+2048*i0+2240]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201008 //   761 ldx x3, [constants+2048*i0+2240]     mlkem.py:32 > transforms.py:52
     add x12, x14, #1, lsl #12
-    .inst 0x0020106c //   779 sty y0, [scratch+64*i0+28288]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106c //   779 sty y0, [scratch+64*i0+28288]        mlkem.py:32 > reductions.py:73
     add x10, x15, #192
     movk x10, #0x400, lsl #48
-    .inst 0x0020100a //   762 ldx x4, [constants+2048*i0+2304]     mlkem.py:32 > transforms.py:51
+    .inst 0x0020100a //   762 ldx x4, [constants+2048*i0+2304]     mlkem.py:32 > transforms.py:52
     sub x5, x5, #3584
     movk x5, #0x100, lsl #48
-    .inst 0x00201065 //   780 sty y1, [scratch+64*i0+28800]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201065 //   780 sty y1, [scratch+64*i0+28800]        mlkem.py:32 > reductions.py:73
     add x4, x12, #1024
     movk x4, #0x200, lsl #48
-    .inst 0x00201064 //   781 sty y2, [scratch+64*i0+29312]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //   781 sty y2, [scratch+64*i0+29312]        mlkem.py:32 > reductions.py:73
     add x8, x12, #1536
     movk x8, #0x300, lsl #48
-    .inst 0x00201068 //   782 sty y3, [scratch+64*i0+29824]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //   782 sty y3, [scratch+64*i0+29824]        mlkem.py:32 > reductions.py:73
     add x12, x15, #256
     movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   764 ldx x5, [constants+2048*i0+2368]     mlkem.py:32 > transforms.py:51
+    .inst 0x0020100c //   764 ldx x5, [constants+2048*i0+2368]     mlkem.py:32 > transforms.py:52
     add x10, x4, #1024
     movk x10, #0x400, lsl #48
-    .inst 0x0020106a //   783 sty y4, [scratch+64*i0+30336]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //   783 sty y4, [scratch+64*i0+30336]        mlkem.py:32 > reductions.py:73
     add x5, x4, #1536
     movk x5, #0x500, lsl #48
-    .inst 0x00201065 //   784 sty y5, [scratch+64*i0+30848]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201065 //   784 sty y5, [scratch+64*i0+30848]        mlkem.py:32 > reductions.py:73
     add x4, x4, #2048
     movk x4, #0x600, lsl #48
-    .inst 0x00201064 //   785 sty y6, [scratch+64*i0+31360]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //   785 sty y6, [scratch+64*i0+31360]        mlkem.py:32 > reductions.py:73
     add x8, x8, #2048
     movk x8, #0x700, lsl #48
-    .inst 0x00201068 //   786 sty y7, [scratch+64*i0+31872]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //   786 sty y7, [scratch+64*i0+31872]        mlkem.py:32 > reductions.py:73
     add x12, x15, #320
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   766 ldx x6, [constants+2048*i0+2432]     mlkem.py:32 > transforms.py:51
+    .inst 0x0020100c //   766 ldx x6, [constants+2048*i0+2432]     mlkem.py:32 > transforms.py:52
     add x10, x15, #384
     movk x10, #0x700, lsl #48
-    .inst 0x0020100a //   767 ldx x7, [constants+2048*i0+2496]     mlkem.py:32 > transforms.py:51
-    .inst 0x00201027 //   768 ldy y0, [scratch+2048*i0+2048]       mlkem.py:32 > transforms.py:51
+    .inst 0x0020100a //   767 ldx x7, [constants+2048*i0+2496]     mlkem.py:32 > transforms.py:52
+    .inst 0x00201027 //   768 ldy y0, [scratch+2048*i0+2048]       mlkem.py:32 > transforms.py:52
     add x5, x7, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   769 ldy y1, [scratch+2048*i0+2112]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   769 ldy y1, [scratch+2048*i0+2112]       mlkem.py:32 > transforms.py:52
     add x4, x7, #128
     movk x4, #0x200, lsl #48
-    .inst 0x00201024 //   770 ldy y2, [scratch+2048*i0+2176]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201024 //   770 ldy y2, [scratch+2048*i0+2176]       mlkem.py:32 > transforms.py:52
     add x8, x7, #192
     movk x8, #0x300, lsl #48
-    .inst 0x00201028 //   771 ldy y3, [scratch+2048*i0+2240]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201028 //   771 ldy y3, [scratch+2048*i0+2240]       mlkem.py:32 > transforms.py:52
     add x12, x7, #256
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   772 ldy y4, [scratch+2048*i0+2304]       mlkem.py:32 > transforms.py:51
+    .inst 0x0020102c //   772 ldy y4, [scratch+2048*i0+2304]       mlkem.py:32 > transforms.py:52
     add x10, x7, #320
     movk x10, #0x500, lsl #48
-    .inst 0x0020102a //   773 ldy y5, [scratch+2048*i0+2368]       mlkem.py:32 > transforms.py:51
+    .inst 0x0020102a //   773 ldy y5, [scratch+2048*i0+2368]       mlkem.py:32 > transforms.py:52
     add x5, x7, #384
     movk x5, #0x600, lsl #48
-    .inst 0x00201025 //   774 ldy y6, [scratch+2048*i0+2432]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   774 ldy y6, [scratch+2048*i0+2432]       mlkem.py:32 > transforms.py:52
     add x4, x7, #448
     movk x4, #0x700, lsl #48
-    .inst 0x00201024 //   775 ldy y7, [scratch+2048*i0+2496]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201024 //   775 ldy y7, [scratch+2048*i0+2496]       mlkem.py:32 > transforms.py:52
     movz x8, #0x800, lsl #16
     movk x8, #0x4000, lsl #48
-    .inst 0x002011c8 //   775 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:51
+    .inst 0x002011c8 //   775 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:52
     add x12, x15, #448
     movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   776 ldx x0, [constants+2048*i0+2560]     mlkem.py:32 > transforms.py:51
+    .inst 0x0020100c //   776 ldx x0, [constants+2048*i0+2560]     mlkem.py:32 > transforms.py:52
     add x10, x7, #512
-    .inst 0x0020102a //   777 ldy y0, [scratch+2048*i0+2560]       mlkem.py:32 > transforms.py:51
-    .inst 0x00201289 //   779 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x0020102a //   777 ldy y0, [scratch+2048*i0+2560]       mlkem.py:32 > transforms.py:52
+    .inst 0x00201289 //   779 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #512
-    .inst 0x00201005 //   778 ldx x1, [constants+2048*i0+2624]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   778 ldx x1, [constants+2048*i0+2624]     mlkem.py:32 > transforms.py:52
     add x4, x7, #576
     movk x4, #0x100, lsl #48
-    .inst 0x00201024 //   779 ldy y1, [scratch+2048*i0+2624]       mlkem.py:32 > transforms.py:51
-    .inst 0x00201290 //   783 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201024 //   779 ldy y1, [scratch+2048*i0+2624]       mlkem.py:32 > transforms.py:52
+    .inst 0x00201290 //   783 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     add x8, x15, #576
     movk x8, #0x200, lsl #48
-    .inst 0x00201008 //   780 ldx x2, [constants+2048*i0+2688]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201008 //   780 ldx x2, [constants+2048*i0+2688]     mlkem.py:32 > transforms.py:52
     add x12, x7, #640
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   781 ldy y2, [scratch+2048*i0+2688]       mlkem.py:32 > transforms.py:51
+    .inst 0x0020102c //   781 ldy y2, [scratch+2048*i0+2688]       mlkem.py:32 > transforms.py:52
     add x10, x9, #128
     add x10, x10, #32, lsl #12
-    .inst 0x0020128a //   787 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x0020128a //   787 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #640
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   782 ldx x3, [constants+2048*i0+2752]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   782 ldx x3, [constants+2048*i0+2752]     mlkem.py:32 > transforms.py:52
     add x4, x7, #704
     movk x4, #0x300, lsl #48
-    .inst 0x00201024 //   783 ldy y3, [scratch+2048*i0+2752]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201024 //   783 ldy y3, [scratch+2048*i0+2752]       mlkem.py:32 > transforms.py:52
     add x8, x9, #192
     add x8, x8, #48, lsl #12
-    .inst 0x00201288 //   791 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201288 //   791 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     add x12, x15, #704
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   784 ldx x4, [constants+2048*i0+2816]     mlkem.py:32 > transforms.py:51
+    .inst 0x0020100c //   784 ldx x4, [constants+2048*i0+2816]     mlkem.py:32 > transforms.py:52
     add x5, x7, #768
     movk x5, #0x400, lsl #48
-    .inst 0x00201025 //   785 ldy y4, [scratch+2048*i0+2816]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   785 ldy y4, [scratch+2048*i0+2816]       mlkem.py:32 > transforms.py:52
     add x4, x9, #256
     add x4, x4, #64, lsl #12
-    .inst 0x00201284 //   795 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201284 //   795 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     add x12, x15, #768
     movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   786 ldx x5, [constants+2048*i0+2880]     mlkem.py:32 > transforms.py:51
+    .inst 0x0020100c //   786 ldx x5, [constants+2048*i0+2880]     mlkem.py:32 > transforms.py:52
     add x5, x7, #832
     movk x5, #0x500, lsl #48
-    .inst 0x00201025 //   787 ldy y5, [scratch+2048*i0+2880]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   787 ldy y5, [scratch+2048*i0+2880]       mlkem.py:32 > transforms.py:52
     add x12, x9, #320
     add x12, x12, #80, lsl #12
-    .inst 0x0020128c //   799 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x0020128c //   799 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #832
     movk x5, #0x600, lsl #48
-    .inst 0x00201005 //   788 ldx x6, [constants+2048*i0+2944]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   788 ldx x6, [constants+2048*i0+2944]     mlkem.py:32 > transforms.py:52
     add x5, x7, #896
     movk x5, #0x600, lsl #48
-    .inst 0x00201025 //   789 ldy y6, [scratch+2048*i0+2944]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   789 ldy y6, [scratch+2048*i0+2944]       mlkem.py:32 > transforms.py:52
     add x5, x9, #384
     add x5, x5, #96, lsl #12
-    .inst 0x00201285 //   803 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   803 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #896
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //   790 ldx x7, [constants+2048*i0+3008]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   790 ldx x7, [constants+2048*i0+3008]     mlkem.py:32 > transforms.py:52
     add x5, x7, #960
     movk x5, #0x700, lsl #48
-    .inst 0x00201025 //   791 ldy y7, [scratch+2048*i0+3008]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   791 ldy y7, [scratch+2048*i0+3008]       mlkem.py:32 > transforms.py:52
     sub x5, x9, #64
     sub x5, x5, #16, lsl #12
-    .inst 0x00201285 //   807 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   807 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #960
     movk x5, #0x0, lsl #48
-    .inst 0x00201005 //   792 ldx x0, [constants+2048*i0+3072]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   792 ldx x0, [constants+2048*i0+3072]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1024
-    .inst 0x00201025 //   793 ldy y0, [scratch+2048*i0+3072]       mlkem.py:32 > transforms.py:51
-    .inst 0x00201289 //   811 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   793 ldy y0, [scratch+2048*i0+3072]       mlkem.py:32 > transforms.py:52
+    .inst 0x00201289 //   811 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1024
-    .inst 0x00201005 //   794 ldx x1, [constants+2048*i0+3136]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   794 ldx x1, [constants+2048*i0+3136]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1088
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   795 ldy y1, [scratch+2048*i0+3136]       mlkem.py:32 > transforms.py:51
-    .inst 0x00201290 //   815 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   795 ldy y1, [scratch+2048*i0+3136]       mlkem.py:32 > transforms.py:52
+    .inst 0x00201290 //   815 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1088
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   796 ldx x2, [constants+2048*i0+3200]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   796 ldx x2, [constants+2048*i0+3200]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1152
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //   797 ldy y2, [scratch+2048*i0+3200]       mlkem.py:32 > transforms.py:51
-    .inst 0x0020128a //   819 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   797 ldy y2, [scratch+2048*i0+3200]       mlkem.py:32 > transforms.py:52
+    .inst 0x0020128a //   819 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1152
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   798 ldx x3, [constants+2048*i0+3264]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   798 ldx x3, [constants+2048*i0+3264]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1216
     movk x5, #0x300, lsl #48
-    .inst 0x00201025 //   799 ldy y3, [scratch+2048*i0+3264]       mlkem.py:32 > transforms.py:51
-    .inst 0x00201288 //   823 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   799 ldy y3, [scratch+2048*i0+3264]       mlkem.py:32 > transforms.py:52
+    .inst 0x00201288 //   823 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1216
     movk x5, #0x400, lsl #48
-    .inst 0x00201005 //   800 ldx x4, [constants+2048*i0+3328]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   800 ldx x4, [constants+2048*i0+3328]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1280
     movk x5, #0x400, lsl #48
-    .inst 0x00201025 //   801 ldy y4, [scratch+2048*i0+3328]       mlkem.py:32 > transforms.py:51
-    .inst 0x00201284 //   827 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   801 ldy y4, [scratch+2048*i0+3328]       mlkem.py:32 > transforms.py:52
+    .inst 0x00201284 //   827 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1280
     movk x5, #0x500, lsl #48
-    .inst 0x00201005 //   802 ldx x5, [constants+2048*i0+3392]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   802 ldx x5, [constants+2048*i0+3392]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1344
     movk x5, #0x500, lsl #48
-    .inst 0x00201025 //   803 ldy y5, [scratch+2048*i0+3392]       mlkem.py:32 > transforms.py:51
-    .inst 0x0020128c //   831 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   803 ldy y5, [scratch+2048*i0+3392]       mlkem.py:32 > transforms.py:52
+    .inst 0x0020128c //   831 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1344
     movk x5, #0x600, lsl #48
-    .inst 0x00201005 //   804 ldx x6, [constants+2048*i0+3456]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   804 ldx x6, [constants+2048*i0+3456]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1408
     movk x5, #0x600, lsl #48
-    .inst 0x00201025 //   805 ldy y6, [scratch+2048*i0+3456]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   805 ldy y6, [scratch+2048*i0+3456]       mlkem.py:32 > transforms.py:52
     add x5, x9, #384
     add x5, x5, #96, lsl #12
-    .inst 0x00201285 //   835 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   835 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1408
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //   806 ldx x7, [constants+2048*i0+3520]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   806 ldx x7, [constants+2048*i0+3520]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1472
     movk x5, #0x700, lsl #48
-    .inst 0x00201025 //   807 ldy y7, [scratch+2048*i0+3520]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   807 ldy y7, [scratch+2048*i0+3520]       mlkem.py:32 > transforms.py:52
     sub x5, x9, #64
     sub x5, x5, #16, lsl #12
-    .inst 0x00201285 //   839 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   839 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1472
     movk x5, #0x0, lsl #48
-    .inst 0x00201005 //   808 ldx x0, [constants+2048*i0+3584]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   808 ldx x0, [constants+2048*i0+3584]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1536
-    .inst 0x00201025 //   809 ldy y0, [scratch+2048*i0+3584]       mlkem.py:32 > transforms.py:51
-    .inst 0x00201289 //   843 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   809 ldy y0, [scratch+2048*i0+3584]       mlkem.py:32 > transforms.py:52
+    .inst 0x00201289 //   843 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1536
-    .inst 0x00201005 //   810 ldx x1, [constants+2048*i0+3648]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   810 ldx x1, [constants+2048*i0+3648]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1600
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   811 ldy y1, [scratch+2048*i0+3648]       mlkem.py:32 > transforms.py:51
-    .inst 0x00201290 //   847 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   811 ldy y1, [scratch+2048*i0+3648]       mlkem.py:32 > transforms.py:52
+    .inst 0x00201290 //   847 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1600
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   812 ldx x2, [constants+2048*i0+3712]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   812 ldx x2, [constants+2048*i0+3712]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1664
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //   813 ldy y2, [scratch+2048*i0+3712]       mlkem.py:32 > transforms.py:51
-    .inst 0x0020128a //   851 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   813 ldy y2, [scratch+2048*i0+3712]       mlkem.py:32 > transforms.py:52
+    .inst 0x0020128a //   851 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1664
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   814 ldx x3, [constants+2048*i0+3776]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   814 ldx x3, [constants+2048*i0+3776]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1728
     movk x5, #0x300, lsl #48
-    .inst 0x00201025 //   815 ldy y3, [scratch+2048*i0+3776]       mlkem.py:32 > transforms.py:51
-    .inst 0x00201288 //   855 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   815 ldy y3, [scratch+2048*i0+3776]       mlkem.py:32 > transforms.py:52
+    .inst 0x00201288 //   855 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1728
     movk x5, #0x400, lsl #48
-    .inst 0x00201005 //   816 ldx x4, [constants+2048*i0+3840]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   816 ldx x4, [constants+2048*i0+3840]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1792
     movk x5, #0x400, lsl #48
-    .inst 0x00201025 //   817 ldy y4, [scratch+2048*i0+3840]       mlkem.py:32 > transforms.py:51
-    .inst 0x00201284 //   859 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   817 ldy y4, [scratch+2048*i0+3840]       mlkem.py:32 > transforms.py:52
+    .inst 0x00201284 //   859 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1792
     movk x5, #0x500, lsl #48
-    .inst 0x00201005 //   818 ldx x5, [constants+2048*i0+3904]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   818 ldx x5, [constants+2048*i0+3904]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1856
     movk x5, #0x500, lsl #48
-    .inst 0x00201025 //   819 ldy y5, [scratch+2048*i0+3904]       mlkem.py:32 > transforms.py:51
-    .inst 0x0020128c //   863 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   819 ldy y5, [scratch+2048*i0+3904]       mlkem.py:32 > transforms.py:52
+    .inst 0x0020128c //   863 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1856
     movk x5, #0x600, lsl #48
-    .inst 0x00201005 //   820 ldx x6, [constants+2048*i0+3968]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   820 ldx x6, [constants+2048*i0+3968]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1920
     movk x5, #0x600, lsl #48
-    .inst 0x00201025 //   821 ldy y6, [scratch+2048*i0+3968]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   821 ldy y6, [scratch+2048*i0+3968]       mlkem.py:32 > transforms.py:52
     add x5, x9, #384
     add x5, x5, #96, lsl #12
-    .inst 0x00201285 //   867 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   867 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
     add x5, x15, #1920
     movk x5, #0x700, lsl #48
-    .inst 0x00201005 //   822 ldx x7, [constants+2048*i0+4032]     mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   822 ldx x7, [constants+2048*i0+4032]     mlkem.py:32 > transforms.py:52
     add x5, x7, #1984
     movk x5, #0x700, lsl #48
-    .inst 0x00201025 //   823 ldy y7, [scratch+2048*i0+4032]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   823 ldy y7, [scratch+2048*i0+4032]       mlkem.py:32 > transforms.py:52
     sub x5, x9, #64
     sub x5, x5, #16, lsl #12
-    .inst 0x00201285 //   871 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
-    .inst 0x0020102d //   824 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:65
-    .inst 0x00201289 //   875 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
-    .inst 0x00201290 //   879 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
-    .inst 0x0020128a //   883 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
-    .inst 0x00201288 //   887 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
-    .inst 0x00201284 //   891 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
-    .inst 0x0020128c //   895 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   871 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
+    .inst 0x0020102d //   824 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:69
+    .inst 0x00201289 //   875 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
+    .inst 0x00201290 //   879 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
+    .inst 0x0020128a //   883 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
+    .inst 0x00201288 //   887 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
+    .inst 0x00201284 //   891 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
+    .inst 0x0020128c //   895 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     add x5, x9, #384
     add x5, x5, #96, lsl #12
-    .inst 0x00201285 //   899 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   899 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
     movz x10, #0x5800
     movk x10, #0x400, lsl #16
-    .inst 0x0020110a //   909 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+    .inst 0x0020110a //   909 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
     movz x8, #0x5840
     movk x8, #0x440, lsl #16
-    .inst 0x00201108 //   910 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+    .inst 0x00201108 //   910 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
     movz x4, #0x5880
     movk x4, #0x480, lsl #16
-    .inst 0x00201104 //   911 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //   911 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
     movz x12, #0x58c0
     movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   912 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110c //   912 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
     movz x5, #0x5900
     movk x5, #0x500, lsl #16
-    .inst 0x00201105 //   913 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201105 //   913 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
     movz x10, #0x5940
     movk x10, #0x540, lsl #16
-    .inst 0x0020110a //   914 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110a //   914 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
     movz x8, #0x5980
     movk x8, #0x580, lsl #16
-    .inst 0x00201108 //   915 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201108 //   915 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
     movz x4, #0x59c0
     movk x4, #0x5c0, lsl #16
-    .inst 0x00201104 //   916 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //   916 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
     movz x12, #0xb000, lsl #32
     movk x12, #0x8000, lsl #48
-    .inst 0x0020124c //   925 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124c //   925 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x5, x12, #1040, lsl #12
-    .inst 0x00201245 //   926 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201245 //   926 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x10, x12, #2080, lsl #12
-    .inst 0x0020124a //   927 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124a //   927 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x8, x12, #3120, lsl #12
-    .inst 0x00201248 //   928 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201248 //   928 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     movk x12, #0x104, lsl #16
-    .inst 0x0020124c //   929 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124c //   929 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     movk x5, #0x145, lsl #16
-    .inst 0x00201245 //   930 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201245 //   930 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x4, x8, #3120, lsl #12
-    .inst 0x00201244 //   931 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //   931 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     movk x8, #0x1c7, lsl #16
-    .inst 0x00201248 //   932 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201248 //   932 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     movz x10, #0x5800
     movk x10, #0x600, lsl #16
-    .inst 0x0020110a //   917 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+    .inst 0x0020110a //   917 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
     movz x12, #0x5840
     movk x12, #0x640, lsl #16
-    .inst 0x0020110c //   918 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+    .inst 0x0020110c //   918 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
     movz x5, #0x5880
     movk x5, #0x680, lsl #16
-    .inst 0x00201105 //   919 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201105 //   919 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
     movz x4, #0x58c0
     movk x4, #0x6c0, lsl #16
-    .inst 0x00201104 //   920 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //   920 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
     movz x8, #0x5900
     movk x8, #0x700, lsl #16
-    .inst 0x00201108 //   921 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201108 //   921 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
     movz x10, #0x5940
     movk x10, #0x740, lsl #16
-    .inst 0x0020110a //   922 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110a //   922 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
     movz x12, #0x5980
     movk x12, #0x780, lsl #16
-    .inst 0x0020110c //   923 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110c //   923 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
     movz x5, #0x59c0
     movk x5, #0x7c0, lsl #16
-    .inst 0x00201105 //   924 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201105 //   924 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
     movz x4, #0x200, lsl #16
     movk x4, #0xb000, lsl #32
     movk x4, #0x8000, lsl #48
-    .inst 0x00201244 //   933 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //   933 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x8, x4, #1040, lsl #12
-    .inst 0x00201248 //   934 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201248 //   934 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x10, x4, #2080, lsl #12
-    .inst 0x0020124a //   935 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124a //   935 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x12, x4, #3120, lsl #12
-    .inst 0x0020124c //   936 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124c //   936 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     movk x4, #0x304, lsl #16
-    .inst 0x00201244 //   937 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //   937 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x5, x4, #1040, lsl #12
-    .inst 0x00201245 //   938 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201245 //   938 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x8, x4, #2080, lsl #12
-    .inst 0x00201248 //   939 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201248 //   939 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x10, x4, #3120, lsl #12
-    .inst 0x0020124a //   940 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124a //   940 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     movz x12, #0x1000, lsl #32
     movk x12, #0xa002, lsl #48
-    .inst 0x0020128c //   944 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x0020128c //   944 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x4, x12, #256, lsl #12
-    .inst 0x00201284 //   948 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x00201284 //   948 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x5, x12, #512, lsl #12
-    .inst 0x00201285 //   952 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x00201285 //   952 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x8, x12, #768, lsl #12
-    .inst 0x00201288 //   956 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x00201288 //   956 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     movz x10, #0x5800
     movk x10, #0x400, lsl #16
-    .inst 0x0020110a //   966 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
+    .inst 0x0020110a //   966 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
     movz x12, #0x5840
     movk x12, #0x440, lsl #16
-    .inst 0x0020110c //   967 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+    .inst 0x0020110c //   967 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
     movz x4, #0x5880
     movk x4, #0x480, lsl #16
-    .inst 0x00201104 //   968 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //   968 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
     movz x5, #0x58c0
     movk x5, #0x4c0, lsl #16
-    .inst 0x00201105 //   969 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201105 //   969 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
     movz x8, #0x5900
     movk x8, #0x500, lsl #16
-    .inst 0x00201108 //   970 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201108 //   970 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
     movz x10, #0x5940
     movk x10, #0x540, lsl #16
-    .inst 0x0020110a //   971 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110a //   971 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
     movz x12, #0x5980
     movk x12, #0x580, lsl #16
-    .inst 0x0020110c //   972 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110c //   972 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
     movz x4, #0x59c0
     movk x4, #0x5c0, lsl #16
-    .inst 0x00201104 //   973 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //   973 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
     movz x5, #0xb000, lsl #32
     movk x5, #0x8000, lsl #48
-    .inst 0x00201245 //   982 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201245 //   982 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x8, x5, #1040, lsl #12
-    .inst 0x00201248 //   983 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201248 //   983 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x10, x5, #2080, lsl #12
-    .inst 0x0020124a //   984 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124a //   984 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x12, x5, #3120, lsl #12
-    .inst 0x0020124c //   985 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124c //   985 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     movk x5, #0x104, lsl #16
-    .inst 0x00201245 //   986 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201245 //   986 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x4, x5, #1040, lsl #12
-    .inst 0x00201244 //   987 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //   987 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x8, x5, #2080, lsl #12
-    .inst 0x00201248 //   988 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201248 //   988 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x10, x5, #3120, lsl #12
-    .inst 0x0020124a //   989 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124a //   989 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     movz x12, #0x5800
     movk x12, #0x600, lsl #16
-    .inst 0x0020110c //   974 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+    .inst 0x0020110c //   974 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
     movz x5, #0x5840
     movk x5, #0x640, lsl #16
-    .inst 0x00201105 //   975 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+    .inst 0x00201105 //   975 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
     movz x4, #0x5880
     movk x4, #0x680, lsl #16
-    .inst 0x00201104 //   976 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //   976 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
     movz x8, #0x58c0
     movk x8, #0x6c0, lsl #16
-    .inst 0x00201108 //   977 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201108 //   977 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
     movz x10, #0x5900
     movk x10, #0x700, lsl #16
-    .inst 0x0020110a //   978 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110a //   978 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
     movz x12, #0x5940
     movk x12, #0x740, lsl #16
-    .inst 0x0020110c //   979 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110c //   979 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
     movz x5, #0x5980
     movk x5, #0x780, lsl #16
-    .inst 0x00201105 //   980 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201105 //   980 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
     movz x4, #0x59c0
     movk x4, #0x7c0, lsl #16
-    .inst 0x00201104 //   981 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //   981 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
     add x8, x11, #64
     movk x8, #0x400, lsl #16
-    .inst 0x00201108 //   992 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //   992 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x10, x11, #128
     movk x10, #0x420, lsl #16
-    .inst 0x0020110a //   993 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //   993 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x12, x11, #192
     movk x12, #0x440, lsl #16
-    .inst 0x0020110c //   994 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //   994 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x5, x11, #256
     movk x5, #0x460, lsl #16
-    .inst 0x00201105 //   995 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //   995 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x4, x11, #320
     movk x4, #0x480, lsl #16
-    .inst 0x00201104 //   996 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //   996 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x8, x11, #384
     movk x8, #0x4a0, lsl #16
-    .inst 0x00201108 //   997 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //   997 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x10, x11, #448
     movk x10, #0x4c0, lsl #16
-    .inst 0x0020110a //   998 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //   998 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     movz x12, #0x200, lsl #16
     movk x12, #0xb000, lsl #32
     movk x12, #0x8000, lsl #48
-    .inst 0x0020124c //   990 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124c //   990 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x5, x12, #1040, lsl #12
-    .inst 0x00201245 //   991 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201245 //   991 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x4, x12, #2080, lsl #12
-    .inst 0x00201244 //   999 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //   999 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x8, x12, #3120, lsl #12
-    .inst 0x00201248 //  1000 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201248 //  1000 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     movk x12, #0x304, lsl #16
-    .inst 0x0020124c //  1001 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124c //  1001 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x10, x4, #3120, lsl #12
-    .inst 0x0020124a //  1002 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124a //  1002 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     movk x4, #0x386, lsl #16
-    .inst 0x00201244 //  1003 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //  1003 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     movk x5, #0x3c7, lsl #16
-    .inst 0x00201245 //  1004 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201245 //  1004 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x8, x11, #0
     movk x8, #0x4e0, lsl #16
-    .inst 0x00201108 //  1005 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  1005 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     sub x12, x14, #3520
     sub x12, x12, #1, lsl #12
     movk x12, #0x100, lsl #48
-    .inst 0x0020106c //  1008 sty y1, [scratch+64*i0+16576]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106c //  1008 sty y1, [scratch+64*i0+16576]        mlkem.py:32 > reductions.py:73
     add x10, x12, #512
     movk x10, #0x200, lsl #48
-    .inst 0x0020106a //  1009 sty y2, [scratch+64*i0+17088]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  1009 sty y2, [scratch+64*i0+17088]        mlkem.py:32 > reductions.py:73
     add x4, x12, #1024
     movk x4, #0x300, lsl #48
-    .inst 0x00201064 //  1010 sty y3, [scratch+64*i0+17600]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  1010 sty y3, [scratch+64*i0+17600]        mlkem.py:32 > reductions.py:73
     add x5, x11, #64
     movk x5, #0x500, lsl #16
-    .inst 0x00201105 //  1006 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //  1006 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x8, x11, #128
     movk x8, #0x520, lsl #16
-    .inst 0x00201108 //  1007 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  1007 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x12, x11, #192
     movk x12, #0x540, lsl #16
-    .inst 0x0020110c //  1008 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  1008 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x10, x4, #512
     movk x10, #0x400, lsl #48
-    .inst 0x0020106a //  1011 sty y4, [scratch+64*i0+18112]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  1011 sty y4, [scratch+64*i0+18112]        mlkem.py:32 > reductions.py:73
     add x4, x11, #256
     movk x4, #0x560, lsl #16
-    .inst 0x00201104 //  1009 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  1009 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x5, x10, #512
     movk x5, #0x500, lsl #48
-    .inst 0x00201065 //  1012 sty y5, [scratch+64*i0+18624]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201065 //  1012 sty y5, [scratch+64*i0+18624]        mlkem.py:32 > reductions.py:73
     add x8, x11, #320
     movk x8, #0x580, lsl #16
-    .inst 0x00201108 //  1010 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  1010 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x12, x10, #1024
     movk x12, #0x600, lsl #48
-    .inst 0x0020106c //  1013 sty y6, [scratch+64*i0+19136]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106c //  1013 sty y6, [scratch+64*i0+19136]        mlkem.py:32 > reductions.py:73
     add x10, x11, #384
     movk x10, #0x5a0, lsl #16
-    .inst 0x0020110a //  1011 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //  1011 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x4, x5, #1024
     movk x4, #0x700, lsl #48
-    .inst 0x00201064 //  1014 sty y7, [scratch+64*i0+19648]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  1014 sty y7, [scratch+64*i0+19648]        mlkem.py:32 > reductions.py:73
     add x5, x11, #448
     movk x5, #0x5c0, lsl #16
-    .inst 0x00201105 //  1012 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //  1012 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x8, x14, #4032
-    .inst 0x00201068 //  1021 sty y0, [scratch+64*i0+20160]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //  1021 sty y0, [scratch+64*i0+20160]        mlkem.py:32 > reductions.py:73
     add x12, x11, #0
     movk x12, #0x5e0, lsl #16
-    .inst 0x0020110c //  1013 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  1013 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     sub x10, x14, #3520
     movk x10, #0x100, lsl #48
-    .inst 0x0020106a //  1022 sty y1, [scratch+64*i0+20672]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  1022 sty y1, [scratch+64*i0+20672]        mlkem.py:32 > reductions.py:73
     sub x4, x14, #3008
     movk x4, #0x200, lsl #48
-    .inst 0x00201064 //  1023 sty y2, [scratch+64*i0+21184]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  1023 sty y2, [scratch+64*i0+21184]        mlkem.py:32 > reductions.py:73
     sub x5, x14, #2496
     movk x5, #0x300, lsl #48
-    .inst 0x00201065 //  1024 sty y3, [scratch+64*i0+21696]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201065 //  1024 sty y3, [scratch+64*i0+21696]        mlkem.py:32 > reductions.py:73
     sub x8, x11, #4032
     sub x8, x8, #3583, lsl #12
-    .inst 0x00201108 //  1014 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  1014 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     sub x12, x11, #3968
     sub x12, x12, #3071, lsl #12
-    .inst 0x0020110c //  1015 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  1015 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x10, x11, #3904
     sub x10, x10, #2559, lsl #12
-    .inst 0x0020110a //  1016 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //  1016 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x4, x14, #1984
     movk x4, #0x400, lsl #48
-    .inst 0x00201064 //  1025 sty y4, [scratch+64*i0+22208]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  1025 sty y4, [scratch+64*i0+22208]        mlkem.py:32 > reductions.py:73
     sub x5, x11, #3840
     sub x5, x5, #2047, lsl #12
-    .inst 0x00201105 //  1017 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //  1017 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x8, x14, #1472
     movk x8, #0x500, lsl #48
-    .inst 0x00201068 //  1026 sty y5, [scratch+64*i0+22720]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //  1026 sty y5, [scratch+64*i0+22720]        mlkem.py:32 > reductions.py:73
     sub x12, x11, #3776
     sub x12, x12, #1535, lsl #12
-    .inst 0x0020110c //  1018 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  1018 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x10, x14, #960
     movk x10, #0x600, lsl #48
-    .inst 0x0020106a //  1027 sty y6, [scratch+64*i0+23232]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  1027 sty y6, [scratch+64*i0+23232]        mlkem.py:32 > reductions.py:73
     sub x4, x11, #3712
     sub x4, x4, #1023, lsl #12
-    .inst 0x00201104 //  1019 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  1019 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x5, x14, #448
     movk x5, #0x700, lsl #48
-    .inst 0x00201065 //  1028 sty y7, [scratch+64*i0+23744]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201065 //  1028 sty y7, [scratch+64*i0+23744]        mlkem.py:32 > reductions.py:73
     sub x8, x11, #3648
     sub x8, x8, #511, lsl #12
-    .inst 0x00201108 //  1020 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  1020 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x12, x11, #3072
     add x12, x12, #4095, lsl #12
-    .inst 0x0020110c //  1021 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  1021 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x14, x14, #64
     add x15, x15, #2048
     add x7, x7, #2048
@@ -2314,581 +2314,581 @@ RAW_ENTRY:
   b.ne 2b
   add x6, x2, #64
   add x6, x6, #6, lsl #12
-  .inst 0x00201066 //  2583 sty y0, [scratch+24640]              mlkem.py:32 > reductions.py:69
-  .inst 0x0020110b //  2576 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  2583 sty y0, [scratch+24640]              mlkem.py:32 > reductions.py:73
+  .inst 0x0020110b //  2576 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x14, x2, #192
   add x14, x14, #4, lsl #12
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2565 ldx x1, [scratch+16576]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100e //  2565 ldx x1, [scratch+16576]              mlkem.py:32 > transforms.py:36
   add x15, x6, #512
   movk x15, #0x100, lsl #48
-  .inst 0x0020106f //  2584 sty y1, [scratch+25152]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106f //  2584 sty y1, [scratch+25152]              mlkem.py:32 > reductions.py:73
   add x7, x4, #3776
   add x7, x7, #1535, lsl #12
-  .inst 0x00201107 //  2577 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //  2577 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x13, x14, #64
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2566 ldx x2, [scratch+16640]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100d //  2566 ldx x2, [scratch+16640]              mlkem.py:32 > transforms.py:36
   add x9, x6, #1024
   movk x9, #0x200, lsl #48
-  .inst 0x00201069 //  2585 sty y2, [scratch+25664]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //  2585 sty y2, [scratch+25664]              mlkem.py:32 > reductions.py:73
   add x16, x4, #3840
   add x16, x16, #2047, lsl #12
-  .inst 0x00201110 //  2578 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //  2578 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x10, x14, #128
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  2568 ldx x3, [scratch+16704]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100a //  2568 ldx x3, [scratch+16704]              mlkem.py:32 > transforms.py:36
   add x4, x6, #1536
   movk x4, #0x300, lsl #48
-  .inst 0x00201064 //  2586 sty y3, [scratch+26176]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //  2586 sty y3, [scratch+26176]              mlkem.py:32 > reductions.py:73
   add x5, x8, #3840
   add x5, x5, #2047, lsl #12
-  .inst 0x00201105 //  2579 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //  2579 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x8, x14, #192
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  2569 ldx x4, [scratch+16768]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201008 //  2569 ldx x4, [scratch+16768]              mlkem.py:32 > transforms.py:36
   add x12, x6, #2048
   movk x12, #0x400, lsl #48
-  .inst 0x0020106c //  2587 sty y4, [scratch+26688]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //  2587 sty y4, [scratch+26688]              mlkem.py:32 > reductions.py:73
   add x6, x11, #256
   add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //  2580 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //  2580 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x11, x14, #256
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2571 ldx x5, [scratch+16832]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100b //  2571 ldx x5, [scratch+16832]              mlkem.py:32 > transforms.py:36
   add x14, x4, #1024
   movk x14, #0x500, lsl #48
-  .inst 0x0020106e //  2588 sty y5, [scratch+27200]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106e //  2588 sty y5, [scratch+27200]              mlkem.py:32 > reductions.py:73
   add x15, x5, #128
   add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  2581 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  2581 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x7, x8, #128
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  2572 ldx x6, [scratch+16896]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201007 //  2572 ldx x6, [scratch+16896]              mlkem.py:32 > transforms.py:36
   add x13, x4, #1536
   movk x13, #0x600, lsl #48
-  .inst 0x0020106d //  2589 sty y6, [scratch+27712]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //  2589 sty y6, [scratch+27712]              mlkem.py:32 > reductions.py:73
   add x9, x5, #192
   add x9, x9, #1536, lsl #12
-  .inst 0x00201109 //  2582 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  2582 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x16, x8, #192
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  2608 ldx x7, [scratch+16960]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201010 //  2608 ldx x7, [scratch+16960]              mlkem.py:32 > transforms.py:36
   add x10, x4, #2048
   movk x10, #0x700, lsl #48
-  .inst 0x0020106a //  2590 sty y7, [scratch+28224]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //  2590 sty y7, [scratch+28224]              mlkem.py:32 > reductions.py:73
   add x4, x5, #256
   add x4, x4, #2048, lsl #12
-  .inst 0x00201104 //  2583 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //  2583 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x5, x2, #64
   add x5, x5, #8, lsl #12
-  .inst 0x00201045 //  2591 stx x0, [scratch+32832]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201045 //  2591 stx x0, [scratch+32832]              mlkem.py:32 > reductions.py:73
   add x8, x2, #128
   add x8, x8, #4, lsl #12
-  .inst 0x00201008 //  2576 ldx x0, [scratch+16512]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201008 //  2576 ldx x0, [scratch+16512]              mlkem.py:32 > transforms.py:36
   sub x12, x5, #1, lsl #12
-  .inst 0x0020106c //  2592 sty y0, [scratch+28736]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //  2592 sty y0, [scratch+28736]              mlkem.py:32 > reductions.py:73
   add x6, x3, #128
   add x6, x6, #4, lsl #12
-  .inst 0x00201026 //  2577 ldy y0, [constants+16512]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201026 //  2577 ldy y0, [constants+16512]            mlkem.py:32 > transforms.py:36
   sub x11, x5, #3584
   movk x11, #0x100, lsl #48
-  .inst 0x0020106b //  2593 sty y1, [scratch+29248]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //  2593 sty y1, [scratch+29248]              mlkem.py:32 > reductions.py:73
   add x14, x6, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2578 ldy y1, [constants+16576]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102e //  2578 ldy y1, [constants+16576]            mlkem.py:32 > transforms.py:36
   sub x15, x5, #3072
   movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  2594 sty y2, [scratch+29760]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106f //  2594 sty y2, [scratch+29760]              mlkem.py:32 > reductions.py:73
   add x7, x6, #128
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  2579 ldy y2, [constants+16640]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201027 //  2579 ldy y2, [constants+16640]            mlkem.py:32 > transforms.py:36
   sub x13, x5, #2560
   movk x13, #0x300, lsl #48
-  .inst 0x0020106d //  2595 sty y3, [scratch+30272]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //  2595 sty y3, [scratch+30272]              mlkem.py:32 > reductions.py:73
   add x9, x6, #192
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  2580 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201029 //  2580 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:36
   sub x16, x5, #2048
   movk x16, #0x400, lsl #48
-  .inst 0x00201070 //  2596 sty y4, [scratch+30784]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //  2596 sty y4, [scratch+30784]              mlkem.py:32 > reductions.py:73
   add x10, x6, #256
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2581 ldy y4, [constants+16768]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102a //  2581 ldy y4, [constants+16768]            mlkem.py:32 > transforms.py:36
   sub x4, x5, #1536
   movk x4, #0x500, lsl #48
-  .inst 0x00201064 //  2597 sty y5, [scratch+31296]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //  2597 sty y5, [scratch+31296]              mlkem.py:32 > reductions.py:73
   add x5, x6, #320
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2582 ldy y5, [constants+16832]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201025 //  2582 ldy y5, [constants+16832]            mlkem.py:32 > transforms.py:36
   add x8, x12, #3072
   movk x8, #0x600, lsl #48
-  .inst 0x00201068 //  2598 sty y6, [scratch+31808]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //  2598 sty y6, [scratch+31808]              mlkem.py:32 > reductions.py:73
   add x12, x6, #384
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  2583 ldy y6, [constants+16896]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102c //  2583 ldy y6, [constants+16896]            mlkem.py:32 > transforms.py:36
   add x6, x4, #1024
   movk x6, #0x700, lsl #48
-  .inst 0x00201066 //  2599 sty y7, [scratch+32320]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  2599 sty y7, [scratch+32320]              mlkem.py:32 > reductions.py:73
   movz x11, #0x800, lsl #16
   movk x11, #0x4000, lsl #48
-  .inst 0x002011cb //  2588 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:35
+  .inst 0x002011cb //  2588 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:36
   add x14, x5, #128
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  2584 ldy y7, [constants+16960]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102e //  2584 ldy y7, [constants+16960]            mlkem.py:32 > transforms.py:36
   add x15, x2, #640
   add x15, x15, #4, lsl #12
-  .inst 0x0020100f //  2585 ldx x0, [scratch+17024]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100f //  2585 ldx x0, [scratch+17024]              mlkem.py:32 > transforms.py:36
   add x7, x3, #640
   add x7, x7, #4, lsl #12
-  .inst 0x00201027 //  2586 ldy y0, [constants+17024]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201027 //  2586 ldy y0, [constants+17024]            mlkem.py:32 > transforms.py:36
   movz x13, #0x40
   movk x13, #0x401, lsl #16
   movk x13, #0xc00, lsl #32
   movk x13, #0x8000, lsl #48
-  .inst 0x0020128d //  2592 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128d //  2592 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   add x9, x15, #64
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2587 ldx x1, [scratch+17088]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201009 //  2587 ldx x1, [scratch+17088]              mlkem.py:32 > transforms.py:36
   add x16, x7, #64
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2588 ldy y1, [constants+17088]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201030 //  2588 ldy y1, [constants+17088]            mlkem.py:32 > transforms.py:36
   add x10, x13, #64
   add x10, x10, #16, lsl #12
-  .inst 0x0020128a //  2596 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128a //  2596 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x4, x15, #128
   movk x4, #0x200, lsl #48
-  .inst 0x00201004 //  2589 ldx x2, [scratch+17152]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201004 //  2589 ldx x2, [scratch+17152]              mlkem.py:32 > transforms.py:36
   add x5, x7, #128
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2590 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201025 //  2590 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:36
   add x8, x13, #128
   add x8, x8, #32, lsl #12
-  .inst 0x00201288 //  2600 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201288 //  2600 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x12, x15, #192
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2591 ldx x3, [scratch+17216]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100c //  2591 ldx x3, [scratch+17216]              mlkem.py:32 > transforms.py:36
   add x6, x7, #192
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2592 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201026 //  2592 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:36
   add x11, x13, #192
   add x11, x11, #48, lsl #12
-  .inst 0x0020128b //  2604 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128b //  2604 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   add x14, x15, #256
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  2593 ldx x4, [scratch+17280]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100e //  2593 ldx x4, [scratch+17280]              mlkem.py:32 > transforms.py:36
   add x15, x7, #256
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2594 ldy y4, [constants+17280]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102f //  2594 ldy y4, [constants+17280]            mlkem.py:32 > transforms.py:36
   add x7, x13, #256
   add x7, x7, #64, lsl #12
-  .inst 0x00201287 //  2608 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201287 //  2608 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   add x9, x4, #192
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  2595 ldx x5, [scratch+17344]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201009 //  2595 ldx x5, [scratch+17344]              mlkem.py:32 > transforms.py:36
   add x16, x5, #192
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2596 ldy y5, [constants+17344]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201030 //  2596 ldy y5, [constants+17344]            mlkem.py:32 > transforms.py:36
   add x4, x13, #320
   add x4, x4, #80, lsl #12
-  .inst 0x00201284 //  2612 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201284 //  2612 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
   add x5, x12, #192
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  2597 ldx x6, [scratch+17408]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201005 //  2597 ldx x6, [scratch+17408]              mlkem.py:32 > transforms.py:36
   add x12, x6, #192
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  2598 ldy y6, [constants+17408]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102c //  2598 ldy y6, [constants+17408]            mlkem.py:32 > transforms.py:36
   add x6, x13, #384
   add x6, x6, #96, lsl #12
-  .inst 0x00201286 //  2616 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201286 //  2616 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   add x14, x14, #192
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  2609 ldx x7, [scratch+17472]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100e //  2609 ldx x7, [scratch+17472]              mlkem.py:32 > transforms.py:36
   add x15, x15, #192
   movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  2599 ldy y7, [constants+17472]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102f //  2599 ldy y7, [constants+17472]            mlkem.py:32 > transforms.py:36
   sub x9, x13, #64
   sub x9, x9, #16, lsl #12
-  .inst 0x00201289 //  2620 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201289 //  2620 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   add x16, x2, #1152
   add x16, x16, #4, lsl #12
-  .inst 0x00201010 //  2600 ldx x0, [scratch+17536]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201010 //  2600 ldx x0, [scratch+17536]              mlkem.py:32 > transforms.py:36
   add x5, x3, #1152
   add x5, x5, #4, lsl #12
-  .inst 0x00201025 //  2601 ldy y0, [constants+17536]            mlkem.py:32 > transforms.py:35
-  .inst 0x0020128d //  2624 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201025 //  2601 ldy y0, [constants+17536]            mlkem.py:32 > transforms.py:36
+  .inst 0x0020128d //  2624 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   add x12, x16, #64
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2602 ldx x1, [scratch+17600]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100c //  2602 ldx x1, [scratch+17600]              mlkem.py:32 > transforms.py:36
   add x14, x5, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2603 ldy y1, [constants+17600]            mlkem.py:32 > transforms.py:35
-  .inst 0x0020128a //  2628 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102e //  2603 ldy y1, [constants+17600]            mlkem.py:32 > transforms.py:36
+  .inst 0x0020128a //  2628 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x15, x16, #128
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2604 ldx x2, [scratch+17664]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100f //  2604 ldx x2, [scratch+17664]              mlkem.py:32 > transforms.py:36
   add x16, x5, #128
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  2605 ldy y2, [constants+17664]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201288 //  2632 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201030 //  2605 ldy y2, [constants+17664]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201288 //  2632 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x5, x12, #128
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  2606 ldx x3, [scratch+17728]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201005 //  2606 ldx x3, [scratch+17728]              mlkem.py:32 > transforms.py:36
   add x12, x14, #128
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  2607 ldy y3, [constants+17728]            mlkem.py:32 > transforms.py:35
-  .inst 0x0020128b //  2636 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102c //  2607 ldy y3, [constants+17728]            mlkem.py:32 > transforms.py:36
+  .inst 0x0020128b //  2636 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   add x14, x15, #128
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  2610 ldx x4, [scratch+17792]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100e //  2610 ldx x4, [scratch+17792]              mlkem.py:32 > transforms.py:36
   add x15, x16, #128
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2611 ldy y4, [constants+17792]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201287 //  2640 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102f //  2611 ldy y4, [constants+17792]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201287 //  2640 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   add x16, x5, #128
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  2612 ldx x5, [scratch+17856]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201010 //  2612 ldx x5, [scratch+17856]              mlkem.py:32 > transforms.py:36
   add x5, x12, #128
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2613 ldy y5, [constants+17856]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201284 //  2644 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201025 //  2613 ldy y5, [constants+17856]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201284 //  2644 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
   add x12, x14, #128
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2614 ldx x6, [scratch+17920]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100c //  2614 ldx x6, [scratch+17920]              mlkem.py:32 > transforms.py:36
   add x14, x15, #128
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  2615 ldy y6, [constants+17920]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201286 //  2648 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102e //  2615 ldy y6, [constants+17920]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201286 //  2648 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   add x15, x12, #64
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  2616 ldx x7, [scratch+17984]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100f //  2616 ldx x7, [scratch+17984]              mlkem.py:32 > transforms.py:36
   add x16, x5, #128
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  2617 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201289 //  2652 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201030 //  2617 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201289 //  2652 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   add x5, x2, #1664
   add x5, x5, #4, lsl #12
-  .inst 0x00201005 //  2618 ldx x0, [scratch+18048]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201005 //  2618 ldx x0, [scratch+18048]              mlkem.py:32 > transforms.py:36
   add x12, x3, #1664
   add x12, x12, #4, lsl #12
-  .inst 0x0020102c //  2619 ldy y0, [constants+18048]            mlkem.py:32 > transforms.py:35
-  .inst 0x0020128d //  2656 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102c //  2619 ldy y0, [constants+18048]            mlkem.py:32 > transforms.py:36
+  .inst 0x0020128d //  2656 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   add x14, x5, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2620 ldx x1, [scratch+18112]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100e //  2620 ldx x1, [scratch+18112]              mlkem.py:32 > transforms.py:36
   add x15, x12, #64
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2621 ldy y1, [constants+18112]            mlkem.py:32 > transforms.py:35
-  .inst 0x0020128a //  2660 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102f //  2621 ldy y1, [constants+18112]            mlkem.py:32 > transforms.py:36
+  .inst 0x0020128a //  2660 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x16, x5, #128
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  2622 ldx x2, [scratch+18176]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201010 //  2622 ldx x2, [scratch+18176]              mlkem.py:32 > transforms.py:36
   add x5, x12, #128
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2623 ldy y2, [constants+18176]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201288 //  2664 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201025 //  2623 ldy y2, [constants+18176]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201288 //  2664 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x12, x14, #128
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2624 ldx x3, [scratch+18240]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100c //  2624 ldx x3, [scratch+18240]              mlkem.py:32 > transforms.py:36
   add x14, x5, #64
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2625 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:35
-  .inst 0x0020128b //  2668 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102e //  2625 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:36
+  .inst 0x0020128b //  2668 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   add x15, x16, #128
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  2626 ldx x4, [scratch+18304]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100f //  2626 ldx x4, [scratch+18304]              mlkem.py:32 > transforms.py:36
   add x16, x5, #128
   movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  2627 ldy y4, [constants+18304]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201287 //  2672 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201030 //  2627 ldy y4, [constants+18304]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201287 //  2672 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   add x5, x12, #128
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  2628 ldx x5, [scratch+18368]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201005 //  2628 ldx x5, [scratch+18368]              mlkem.py:32 > transforms.py:36
   add x12, x14, #128
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2629 ldy y5, [constants+18368]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201284 //  2676 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102c //  2629 ldy y5, [constants+18368]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201284 //  2676 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
   add x14, x15, #128
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  2630 ldx x6, [scratch+18432]              mlkem.py:32 > transforms.py:35
+  .inst 0x0020100e //  2630 ldx x6, [scratch+18432]              mlkem.py:32 > transforms.py:36
   add x15, x16, #128
   movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  2631 ldy y6, [constants+18432]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201286 //  2680 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102f //  2631 ldy y6, [constants+18432]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201286 //  2680 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   add x16, x5, #128
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  2633 ldx x7, [scratch+18496]              mlkem.py:32 > transforms.py:35
+  .inst 0x00201010 //  2633 ldx x7, [scratch+18496]              mlkem.py:32 > transforms.py:36
   add x5, x12, #128
   movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  2634 ldy y7, [constants+18496]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201289 //  2684 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201025 //  2634 ldy y7, [constants+18496]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201289 //  2684 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   add x12, x3, #64
   add x12, x12, #4, lsl #12
-  .inst 0x0020102c //  2637 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:65
-  .inst 0x0020128d //  2688 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x0020128a //  2692 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x00201288 //  2696 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x0020128b //  2700 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x00201287 //  2704 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x00201284 //  2708 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x00201286 //  2712 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102c //  2637 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:69
+  .inst 0x0020128d //  2688 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x0020128a //  2692 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x00201288 //  2696 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x0020128b //  2700 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x00201287 //  2704 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x00201284 //  2708 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x00201286 //  2712 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   movz x14, #0x5800
   movk x14, #0x400, lsl #16
-  .inst 0x0020110e //  2722 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+  .inst 0x0020110e //  2722 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
   movz x15, #0x5840
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  2723 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x0020110f //  2723 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
   movz x16, #0x5880
   movk x16, #0x480, lsl #16
-  .inst 0x00201110 //  2724 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x00201110 //  2724 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
   movz x5, #0x58c0
   movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //  2725 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201105 //  2725 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   movz x9, #0x5900
   movk x9, #0x500, lsl #16
-  .inst 0x00201109 //  2726 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //  2726 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
   movz x12, #0x5940
   movk x12, #0x540, lsl #16
-  .inst 0x0020110c //  2727 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110c //  2727 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
   movz x13, #0x5980
   movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  2728 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110d //  2728 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
   movz x10, #0x59c0
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //  2729 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //  2729 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
   movz x8, #0xb000, lsl #32
   movk x8, #0x8000, lsl #48
-  .inst 0x00201248 //  2738 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201248 //  2738 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   add x11, x8, #1040, lsl #12
-  .inst 0x0020124b //  2739 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //  2739 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   add x7, x8, #2080, lsl #12
-  .inst 0x00201247 //  2740 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //  2740 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   add x4, x8, #3120, lsl #12
-  .inst 0x00201244 //  2741 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //  2741 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x8, #0x104, lsl #16
-  .inst 0x00201248 //  2742 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201248 //  2742 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   add x6, x4, #2080, lsl #12
-  .inst 0x00201246 //  2743 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201246 //  2743 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   add x16, x4, #3120, lsl #12
-  .inst 0x00201250 //  2744 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201250 //  2744 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x4, #0x1c7, lsl #16
-  .inst 0x00201244 //  2745 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //  2745 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movz x9, #0x5800
   movk x9, #0x600, lsl #16
-  .inst 0x00201109 //  2730 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //  2730 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
   movz x12, #0x5840
   movk x12, #0x640, lsl #16
-  .inst 0x0020110c //  2731 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x0020110c //  2731 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
   movz x13, #0x5880
   movk x13, #0x680, lsl #16
-  .inst 0x0020110d //  2732 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110d //  2732 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   movz x10, #0x58c0
   movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //  2733 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //  2733 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   movz x11, #0x5900
   movk x11, #0x700, lsl #16
-  .inst 0x0020110b //  2734 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110b //  2734 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
   movz x7, #0x5940
   movk x7, #0x740, lsl #16
-  .inst 0x00201107 //  2735 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201107 //  2735 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   movz x8, #0x5980
   movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  2736 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201108 //  2736 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   movz x6, #0x59c0
   movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //  2737 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201106 //  2737 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
   add x16, x4, #912, lsl #12
-  .inst 0x00201250 //  2746 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201250 //  2746 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   add x4, x4, #1952, lsl #12
-  .inst 0x00201244 //  2747 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //  2747 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   add x12, x4, #1040, lsl #12
-  .inst 0x0020124c //  2748 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124c //  2748 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   add x13, x4, #2080, lsl #12
-  .inst 0x0020124d //  2749 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124d //  2749 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   add x10, x4, #3120, lsl #12
-  .inst 0x0020124a //  2750 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124a //  2750 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x4, #0x345, lsl #16
-  .inst 0x00201244 //  2751 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //  2751 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x16, #0x386, lsl #16
-  .inst 0x00201250 //  2752 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201250 //  2752 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   add x7, x4, #2080, lsl #12
-  .inst 0x00201247 //  2753 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //  2753 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movz x8, #0x1000, lsl #32
   movk x8, #0xa002, lsl #48
-  .inst 0x00201288 //  2757 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201288 //  2757 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x6, x8, #256, lsl #12
-  .inst 0x00201286 //  2761 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201286 //  2761 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x12, x8, #512, lsl #12
-  .inst 0x0020128c //  2765 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x0020128c //  2765 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x13, x8, #768, lsl #12
-  .inst 0x0020128d //  2769 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
-  .inst 0x0020110e //  2779 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
-  .inst 0x0020110f //  2780 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+  .inst 0x0020128d //  2769 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
+  .inst 0x0020110e //  2779 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
+  .inst 0x0020110f //  2780 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
   movz x10, #0x5880
   movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  2781 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
-  .inst 0x00201105 //  2782 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110a //  2781 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
+  .inst 0x00201105 //  2782 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
   movz x4, #0x5900
   movk x4, #0x500, lsl #16
-  .inst 0x00201104 //  2783 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201104 //  2783 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
   movz x16, #0x5940
   movk x16, #0x540, lsl #16
-  .inst 0x00201110 //  2784 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201110 //  2784 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
   movz x7, #0x5980
   movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  2785 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201107 //  2785 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   movz x8, #0x59c0
   movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //  2786 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201108 //  2786 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   movz x6, #0xb000, lsl #32
   movk x6, #0x8000, lsl #48
-  .inst 0x00201246 //  2795 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201246 //  2795 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x12, x6, #1040, lsl #12
-  .inst 0x0020124c //  2796 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124c //  2796 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x13, x6, #2080, lsl #12
-  .inst 0x0020124d //  2797 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124d //  2797 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x14, x6, #3120, lsl #12
-  .inst 0x0020124e //  2798 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124e //  2798 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movk x6, #0x104, lsl #16
-  .inst 0x00201246 //  2799 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
-  .inst 0x00201109 //  2787 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+  .inst 0x00201246 //  2799 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
+  .inst 0x00201109 //  2787 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
   movk x15, #0x640, lsl #16
-  .inst 0x0020110f //  2788 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x0020110f //  2788 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
   movk x10, #0x680, lsl #16
-  .inst 0x0020110a //  2789 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110a //  2789 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
   movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //  2790 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201105 //  2790 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   add x4, x6, #1040, lsl #12
-  .inst 0x00201244 //  2800 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
-  .inst 0x0020110b //  2791 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //  2800 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
+  .inst 0x0020110b //  2791 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   add x16, x6, #2080, lsl #12
-  .inst 0x00201250 //  2801 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201250 //  2801 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movz x7, #0x5940
   movk x7, #0x740, lsl #16
-  .inst 0x00201107 //  2792 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201107 //  2792 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   add x8, x6, #3120, lsl #12
-  .inst 0x00201248 //  2802 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201248 //  2802 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movz x12, #0x5980
   movk x12, #0x780, lsl #16
-  .inst 0x0020110c //  2793 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110c //  2793 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   movz x13, #0x59c0
   movk x13, #0x7c0, lsl #16
-  .inst 0x0020110d //  2794 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110d //  2794 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   movz x14, #0x4c40
   movk x14, #0x400, lsl #16
   movk x14, #0x2200, lsl #48
-  .inst 0x0020110e //  2805 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //  2805 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x6, x14, #64
   add x6, x6, #512, lsl #12
-  .inst 0x00201106 //  2806 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //  2806 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x9, x14, #128
   add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  2807 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  2807 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x15, x14, #192
   add x15, x15, #1536, lsl #12
-  .inst 0x0020110f //  2808 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  2808 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x10, x14, #256
   add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //  2809 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //  2809 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x5, x14, #320
   add x5, x5, #2560, lsl #12
-  .inst 0x00201105 //  2810 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //  2810 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x4, x4, #2992, lsl #12
-  .inst 0x00201244 //  2803 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //  2803 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x11, x8, #1952, lsl #12
-  .inst 0x0020124b //  2804 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124b //  2804 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x16, x8, #2992, lsl #12
-  .inst 0x00201250 //  2811 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201250 //  2811 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x7, x8, #4032, lsl #12
-  .inst 0x00201247 //  2812 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201247 //  2812 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movk x8, #0x304, lsl #16
-  .inst 0x00201248 //  2813 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201248 //  2813 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x12, x14, #384
   add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //  2814 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //  2814 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x4, #0x345, lsl #16
-  .inst 0x00201244 //  2815 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //  2815 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x13, x7, #3120, lsl #12
-  .inst 0x0020124d //  2816 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124d //  2816 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movk x7, #0x3c7, lsl #16
-  .inst 0x00201247 //  2817 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201247 //  2817 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x14, x14, #4032
   add x14, x14, #3583, lsl #12
-  .inst 0x0020110e //  2818 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //  2818 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x6, x0, #0
   movk x6, #0x100, lsl #48
-  .inst 0x00201066 //  2821 sty y1, [out]                        mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  2821 sty y1, [out]                        mlkem.py:32 > reductions.py:73
   add x9, x5, #3776
   add x9, x9, #1535, lsl #12
-  .inst 0x00201109 //  2819 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  2819 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x15, x0, #64
   movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  2822 sty y2, [out+64]                     mlkem.py:32 > reductions.py:69
+  .inst 0x0020106f //  2822 sty y2, [out+64]                     mlkem.py:32 > reductions.py:73
   add x10, x5, #3840
   add x10, x10, #2047, lsl #12
-  .inst 0x0020110a //  2820 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //  2820 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x5, x0, #128
   movk x5, #0x300, lsl #48
-  .inst 0x00201065 //  2823 sty y3, [out+128]                    mlkem.py:32 > reductions.py:69
+  .inst 0x00201065 //  2823 sty y3, [out+128]                    mlkem.py:32 > reductions.py:73
   add x11, x12, #3840
   add x11, x11, #2047, lsl #12
-  .inst 0x0020110b //  2821 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //  2821 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x16, x0, #192
   movk x16, #0x400, lsl #48
-  .inst 0x00201070 //  2824 sty y4, [out+192]                    mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //  2824 sty y4, [out+192]                    mlkem.py:32 > reductions.py:73
   add x8, x12, #3904
   add x8, x8, #2559, lsl #12
-  .inst 0x00201108 //  2822 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //  2822 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x12, x0, #256
   movk x12, #0x500, lsl #48
-  .inst 0x0020106c //  2825 sty y5, [out+256]                    mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //  2825 sty y5, [out+256]                    mlkem.py:32 > reductions.py:73
   add x4, x14, #320
   add x4, x4, #2560, lsl #12
-  .inst 0x00201104 //  2823 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //  2823 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x13, x0, #320
   movk x13, #0x600, lsl #48
-  .inst 0x0020106d //  2826 sty y6, [out+320]                    mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //  2826 sty y6, [out+320]                    mlkem.py:32 > reductions.py:73
   add x7, x14, #384
   add x7, x7, #3072, lsl #12
-  .inst 0x00201107 //  2824 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //  2824 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x14, #0x4800
   movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //  2827 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //  2827 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x6, x0, #384
   movk x6, #0x700, lsl #48
-  .inst 0x00201066 //  2830 sty y7, [out+384]                    mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  2830 sty y7, [out+384]                    mlkem.py:32 > reductions.py:73
   add x9, x4, #128
   add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  2825 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  2825 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x15, x0, #448
-  .inst 0x0020106f //  2834 sty y0, [out+448]                    mlkem.py:32 > reductions.py:69
+  .inst 0x0020106f //  2834 sty y0, [out+448]                    mlkem.py:32 > reductions.py:73
   add x10, x4, #3776
   add x10, x10, #1535, lsl #12
-  .inst 0x0020110a //  2826 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //  2826 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x5, x0, #512
   movk x5, #0x100, lsl #48
-  .inst 0x00201065 //  2835 sty y1, [out+512]                    mlkem.py:32 > reductions.py:69
+  .inst 0x00201065 //  2835 sty y1, [out+512]                    mlkem.py:32 > reductions.py:73
   add x11, x4, #3840
   add x11, x11, #2047, lsl #12
-  .inst 0x0020110b //  2828 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //  2828 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x16, x0, #576
   movk x16, #0x200, lsl #48
-  .inst 0x00201070 //  2836 sty y2, [out+576]                    mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //  2836 sty y2, [out+576]                    mlkem.py:32 > reductions.py:73
   add x8, x4, #3904
   add x8, x8, #2559, lsl #12
-  .inst 0x00201108 //  2829 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //  2829 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x12, x0, #640
   movk x12, #0x300, lsl #48
-  .inst 0x0020106c //  2837 sty y3, [out+640]                    mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //  2837 sty y3, [out+640]                    mlkem.py:32 > reductions.py:73
   add x4, x4, #3968
   add x4, x4, #3071, lsl #12
-  .inst 0x00201104 //  2830 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //  2830 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x13, x0, #704
   movk x13, #0x400, lsl #48
-  .inst 0x0020106d //  2838 sty y4, [out+704]                    mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //  2838 sty y4, [out+704]                    mlkem.py:32 > reductions.py:73
   add x7, x7, #3968
   add x7, x7, #3071, lsl #12
-  .inst 0x00201107 //  2831 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //  2831 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x14, x0, #768
   movk x14, #0x500, lsl #48
   add x6, x2, #2240
@@ -2908,598 +2908,598 @@ RAW_ENTRY:
   add x11, x11, #32, lsl #12
   movz x16, #0x7
   3: // for i0 < 7
-    .inst 0x0020106e //  2839 sty y5, [out+2048*i0+768]            mlkem.py:32 > reductions.py:69
-    .inst 0x00201109 //  2832 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020106e //  2839 sty y5, [out+2048*i0+768]            mlkem.py:32 > reductions.py:73
+    .inst 0x00201109 //  2832 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x8, x14, #64
     movk x8, #0x600, lsl #48
-    .inst 0x00201068 //  2840 sty y6, [out+2048*i0+832]            mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //  2840 sty y6, [out+2048*i0+832]            mlkem.py:32 > reductions.py:73
     add x12, x9, #64
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  2833 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  2833 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x4, x14, #128
     movk x4, #0x700, lsl #48
-    .inst 0x00201064 //  2841 sty y7, [out+2048*i0+896]            mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  2841 sty y7, [out+2048*i0+896]            mlkem.py:32 > reductions.py:73
     add x13, x9, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  2834 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
-    .inst 0x00201006 //  2823 ldx x1, [scratch+2048*i0+18624]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020110d //  2834 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
+    .inst 0x00201006 //  2823 ldx x1, [scratch+2048*i0+18624]      mlkem.py:32 > transforms.py:36
     add x7, x6, #64
     movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  2824 ldx x2, [scratch+2048*i0+18688]      mlkem.py:32 > transforms.py:35
+    .inst 0x00201007 //  2824 ldx x2, [scratch+2048*i0+18688]      mlkem.py:32 > transforms.py:36
     add x8, x14, #192
     movk x8, #0x0, lsl #48
-    .inst 0x00201068 //  2842 sty y0, [out+2048*i0+960]            mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //  2842 sty y0, [out+2048*i0+960]            mlkem.py:32 > reductions.py:73
     add x12, x9, #3776
     add x12, x12, #1535, lsl #12
-    .inst 0x0020110c //  2835 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  2835 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x4, x14, #256
     movk x4, #0x100, lsl #48
-    .inst 0x00201064 //  2844 sty y1, [out+2048*i0+1024]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  2844 sty y1, [out+2048*i0+1024]           mlkem.py:32 > reductions.py:73
     add x13, x9, #3840
     add x13, x13, #2047, lsl #12
-    .inst 0x0020110d //  2836 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110d //  2836 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x7, x14, #320
     movk x7, #0x200, lsl #48
-    .inst 0x00201067 //  2845 sty y2, [out+2048*i0+1088]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //  2845 sty y2, [out+2048*i0+1088]           mlkem.py:32 > reductions.py:73
     add x8, x9, #3904
     add x8, x8, #2559, lsl #12
-    .inst 0x00201108 //  2837 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  2837 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x12, x6, #128
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  2827 ldx x3, [scratch+2048*i0+18752]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2827 ldx x3, [scratch+2048*i0+18752]      mlkem.py:32 > transforms.py:36
     add x4, x14, #384
     movk x4, #0x300, lsl #48
-    .inst 0x00201064 //  2846 sty y3, [out+2048*i0+1152]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  2846 sty y3, [out+2048*i0+1152]           mlkem.py:32 > reductions.py:73
     add x13, x9, #3968
     add x13, x13, #3071, lsl #12
-    .inst 0x0020110d //  2838 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110d //  2838 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x7, x14, #448
     movk x7, #0x400, lsl #48
-    .inst 0x00201067 //  2847 sty y4, [out+2048*i0+1216]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //  2847 sty y4, [out+2048*i0+1216]           mlkem.py:32 > reductions.py:73
     add x8, x9, #4032
     add x8, x8, #3583, lsl #12
-    .inst 0x00201108 //  2839 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  2839 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x12, x14, #1216
     movk x12, #0x0, lsl #48
-    .inst 0x0020104c //  2843 stx x0, [out+2048*i0+1984]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020104c //  2843 stx x0, [out+2048*i0+1984]           mlkem.py:32 > reductions.py:73
     sub x4, x6, #64
     movk x4, #0x0, lsl #48
-    .inst 0x00201004 //  2830 ldx x0, [scratch+2048*i0+18560]      mlkem.py:32 > transforms.py:35
+    .inst 0x00201004 //  2830 ldx x0, [scratch+2048*i0+18560]      mlkem.py:32 > transforms.py:36
     add x13, x14, #512
-    .inst 0x0020106d //  2848 sty y5, [out+2048*i0+1280]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106d //  2848 sty y5, [out+2048*i0+1280]           mlkem.py:32 > reductions.py:73
     add x7, x9, #0
     movk x7, #0x780, lsl #16
-    .inst 0x00201107 //  2840 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201107 //  2840 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x8, x14, #576
     movk x8, #0x600, lsl #48
-    .inst 0x00201068 //  2849 sty y6, [out+2048*i0+1344]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //  2849 sty y6, [out+2048*i0+1344]           mlkem.py:32 > reductions.py:73
     add x12, x9, #64
     movk x12, #0x7a0, lsl #16
-    .inst 0x0020110c //  2841 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  2841 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x4, x6, #192
     movk x4, #0x400, lsl #48
-    .inst 0x00201004 //  2833 ldx x4, [scratch+2048*i0+18816]      mlkem.py:32 > transforms.py:35
+    .inst 0x00201004 //  2833 ldx x4, [scratch+2048*i0+18816]      mlkem.py:32 > transforms.py:36
     add x13, x14, #640
     movk x13, #0x700, lsl #48
-    .inst 0x0020106d //  2850 sty y7, [out+2048*i0+1408]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106d //  2850 sty y7, [out+2048*i0+1408]           mlkem.py:32 > reductions.py:73
     add x7, x9, #128
     movk x7, #0x7c0, lsl #16
-    .inst 0x00201107 //  2842 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201107 //  2842 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x8, x6, #256
     movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  2834 ldx x5, [scratch+2048*i0+18880]      mlkem.py:32 > transforms.py:35
+    .inst 0x00201008 //  2834 ldx x5, [scratch+2048*i0+18880]      mlkem.py:32 > transforms.py:36
     add x12, x14, #704
     movk x12, #0x0, lsl #48
-    .inst 0x0020106c //  2851 sty y0, [out+2048*i0+1472]           mlkem.py:32 > reductions.py:69
-    .inst 0x0020102f //  2835 ldy y0, [constants+16512]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020106c //  2851 sty y0, [out+2048*i0+1472]           mlkem.py:32 > reductions.py:73
+    .inst 0x0020102f //  2835 ldy y0, [constants+16512]            mlkem.py:32 > transforms.py:36
     add x4, x6, #320
     movk x4, #0x600, lsl #48
-    .inst 0x00201004 //  2836 ldx x6, [scratch+2048*i0+18944]      mlkem.py:32 > transforms.py:35
+    .inst 0x00201004 //  2836 ldx x6, [scratch+2048*i0+18944]      mlkem.py:32 > transforms.py:36
     add x13, x14, #768
     movk x13, #0x100, lsl #48
-    .inst 0x0020106d //  2852 sty y1, [out+2048*i0+1536]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106d //  2852 sty y1, [out+2048*i0+1536]           mlkem.py:32 > reductions.py:73
     add x7, x15, #64
     movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2837 ldy y1, [constants+16576]            mlkem.py:32 > transforms.py:35
+    .inst 0x00201027 //  2837 ldy y1, [constants+16576]            mlkem.py:32 > transforms.py:36
     add x8, x14, #832
     movk x8, #0x200, lsl #48
-    .inst 0x00201068 //  2853 sty y2, [out+2048*i0+1600]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //  2853 sty y2, [out+2048*i0+1600]           mlkem.py:32 > reductions.py:73
     add x12, x15, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2838 ldy y2, [constants+16640]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2838 ldy y2, [constants+16640]            mlkem.py:32 > transforms.py:36
     add x4, x14, #896
     movk x4, #0x300, lsl #48
-    .inst 0x00201064 //  2854 sty y3, [out+2048*i0+1664]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  2854 sty y3, [out+2048*i0+1664]           mlkem.py:32 > reductions.py:73
     add x13, x15, #192
     movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  2839 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102d //  2839 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:36
     add x7, x14, #960
     movk x7, #0x400, lsl #48
-    .inst 0x00201067 //  2855 sty y4, [out+2048*i0+1728]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //  2855 sty y4, [out+2048*i0+1728]           mlkem.py:32 > reductions.py:73
     add x8, x15, #256
     movk x8, #0x400, lsl #48
-    .inst 0x00201028 //  2840 ldy y4, [constants+16768]            mlkem.py:32 > transforms.py:35
+    .inst 0x00201028 //  2840 ldy y4, [constants+16768]            mlkem.py:32 > transforms.py:36
     add x12, x6, #384
     movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  2841 ldx x7, [scratch+2048*i0+19008]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2841 ldx x7, [scratch+2048*i0+19008]      mlkem.py:32 > transforms.py:36
     add x4, x14, #1024
-    .inst 0x00201064 //  2856 sty y5, [out+2048*i0+1792]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  2856 sty y5, [out+2048*i0+1792]           mlkem.py:32 > reductions.py:73
     add x13, x15, #320
     movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  2842 ldy y5, [constants+16832]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102d //  2842 ldy y5, [constants+16832]            mlkem.py:32 > transforms.py:36
     movz x7, #0x800, lsl #16
     movk x7, #0x4000, lsl #48
-    .inst 0x002011c7 //  2847 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:35
+    .inst 0x002011c7 //  2847 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:36
     add x8, x14, #1088
     movk x8, #0x600, lsl #48
-    .inst 0x00201068 //  2857 sty y6, [out+2048*i0+1856]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //  2857 sty y6, [out+2048*i0+1856]           mlkem.py:32 > reductions.py:73
     add x12, x15, #384
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  2843 ldy y6, [constants+16896]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2843 ldy y6, [constants+16896]            mlkem.py:32 > transforms.py:36
     add x4, x14, #1152
     movk x4, #0x700, lsl #48
-    .inst 0x00201064 //  2858 sty y7, [out+2048*i0+1920]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  2858 sty y7, [out+2048*i0+1920]           mlkem.py:32 > reductions.py:73
     add x13, x15, #448
     movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  2844 ldy y7, [constants+16960]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128a //  2851 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102d //  2844 ldy y7, [constants+16960]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128a //  2851 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     add x7, x6, #448
     movk x7, #0x0, lsl #48
-    .inst 0x00201007 //  2845 ldx x0, [scratch+2048*i0+19072]      mlkem.py:32 > transforms.py:35
+    .inst 0x00201007 //  2845 ldx x0, [scratch+2048*i0+19072]      mlkem.py:32 > transforms.py:36
     add x8, x15, #512
-    .inst 0x00201028 //  2846 ldy y0, [constants+17024]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201285 //  2855 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x00201028 //  2846 ldy y0, [constants+17024]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201285 //  2855 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #512
-    .inst 0x0020100c //  2847 ldx x1, [scratch+2048*i0+19136]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2847 ldx x1, [scratch+2048*i0+19136]      mlkem.py:32 > transforms.py:36
     add x4, x15, #576
     movk x4, #0x100, lsl #48
-    .inst 0x00201024 //  2848 ldy y1, [constants+17088]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128b //  2859 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x00201024 //  2848 ldy y1, [constants+17088]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128b //  2859 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     add x13, x6, #576
     movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  2849 ldx x2, [scratch+2048*i0+19200]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100d //  2849 ldx x2, [scratch+2048*i0+19200]      mlkem.py:32 > transforms.py:36
     add x7, x15, #640
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  2850 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:35
+    .inst 0x00201027 //  2850 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:36
     add x8, x5, #128
     add x8, x8, #32, lsl #12
-    .inst 0x00201288 //  2863 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x00201288 //  2863 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #640
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  2851 ldx x3, [scratch+2048*i0+19264]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2851 ldx x3, [scratch+2048*i0+19264]      mlkem.py:32 > transforms.py:36
     add x4, x15, #704
     movk x4, #0x300, lsl #48
-    .inst 0x00201024 //  2852 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:35
+    .inst 0x00201024 //  2852 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:36
     add x13, x5, #192
     add x13, x13, #48, lsl #12
-    .inst 0x0020128d //  2867 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128d //  2867 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
     add x7, x6, #704
     movk x7, #0x400, lsl #48
-    .inst 0x00201007 //  2853 ldx x4, [scratch+2048*i0+19328]      mlkem.py:32 > transforms.py:35
+    .inst 0x00201007 //  2853 ldx x4, [scratch+2048*i0+19328]      mlkem.py:32 > transforms.py:36
     add x12, x15, #768
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  2854 ldy y4, [constants+17280]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2854 ldy y4, [constants+17280]            mlkem.py:32 > transforms.py:36
     add x4, x5, #256
     add x4, x4, #64, lsl #12
-    .inst 0x00201284 //  2871 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x00201284 //  2871 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
     add x7, x6, #768
     movk x7, #0x500, lsl #48
-    .inst 0x00201007 //  2855 ldx x5, [scratch+2048*i0+19392]      mlkem.py:32 > transforms.py:35
+    .inst 0x00201007 //  2855 ldx x5, [scratch+2048*i0+19392]      mlkem.py:32 > transforms.py:36
     add x12, x15, #832
     movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  2856 ldy y5, [constants+17344]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2856 ldy y5, [constants+17344]            mlkem.py:32 > transforms.py:36
     add x7, x5, #320
     add x7, x7, #80, lsl #12
-    .inst 0x00201287 //  2875 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x00201287 //  2875 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #832
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  2857 ldx x6, [scratch+2048*i0+19456]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2857 ldx x6, [scratch+2048*i0+19456]      mlkem.py:32 > transforms.py:36
     add x12, x15, #896
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  2858 ldy y6, [constants+17408]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2858 ldy y6, [constants+17408]            mlkem.py:32 > transforms.py:36
     sub x12, x5, #128
     sub x12, x12, #32, lsl #12
-    .inst 0x0020128c //  2879 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x0020128a //  2883 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128c //  2879 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x0020128a //  2883 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #896
     movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  2859 ldx x7, [scratch+2048*i0+19520]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2859 ldx x7, [scratch+2048*i0+19520]      mlkem.py:32 > transforms.py:36
     add x12, x15, #960
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  2860 ldy y7, [constants+17472]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201285 //  2887 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2860 ldy y7, [constants+17472]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201285 //  2887 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #960
     movk x12, #0x0, lsl #48
-    .inst 0x0020100c //  2861 ldx x0, [scratch+2048*i0+19584]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2861 ldx x0, [scratch+2048*i0+19584]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1024
-    .inst 0x0020102c //  2862 ldy y0, [constants+17536]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128b //  2891 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2862 ldy y0, [constants+17536]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128b //  2891 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1024
-    .inst 0x0020100c //  2863 ldx x1, [scratch+2048*i0+19648]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2863 ldx x1, [scratch+2048*i0+19648]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1088
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  2864 ldy y1, [constants+17600]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201288 //  2895 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2864 ldy y1, [constants+17600]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201288 //  2895 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1088
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  2865 ldx x2, [scratch+2048*i0+19712]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2865 ldx x2, [scratch+2048*i0+19712]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1152
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2866 ldy y2, [constants+17664]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128d //  2899 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2866 ldy y2, [constants+17664]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128d //  2899 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1152
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  2867 ldx x3, [scratch+2048*i0+19776]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2867 ldx x3, [scratch+2048*i0+19776]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1216
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  2868 ldy y3, [constants+17728]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201284 //  2903 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2868 ldy y3, [constants+17728]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201284 //  2903 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1216
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  2869 ldx x4, [scratch+2048*i0+19840]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2869 ldx x4, [scratch+2048*i0+19840]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1280
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  2870 ldy y4, [constants+17792]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201287 //  2907 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2870 ldy y4, [constants+17792]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201287 //  2907 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1280
     movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  2871 ldx x5, [scratch+2048*i0+19904]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2871 ldx x5, [scratch+2048*i0+19904]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1344
     movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  2872 ldy y5, [constants+17856]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2872 ldy y5, [constants+17856]            mlkem.py:32 > transforms.py:36
     sub x12, x5, #128
     sub x12, x12, #32, lsl #12
-    .inst 0x0020128c //  2911 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x0020128a //  2915 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128c //  2911 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x0020128a //  2915 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1344
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  2873 ldx x6, [scratch+2048*i0+19968]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2873 ldx x6, [scratch+2048*i0+19968]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1408
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  2874 ldy y6, [constants+17920]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201285 //  2919 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2874 ldy y6, [constants+17920]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201285 //  2919 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1408
     movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  2875 ldx x7, [scratch+2048*i0+20032]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2875 ldx x7, [scratch+2048*i0+20032]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1472
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  2876 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128b //  2923 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2876 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128b //  2923 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1472
     movk x12, #0x0, lsl #48
-    .inst 0x0020100c //  2877 ldx x0, [scratch+2048*i0+20096]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2877 ldx x0, [scratch+2048*i0+20096]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1536
-    .inst 0x0020102c //  2878 ldy y0, [constants+18048]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201288 //  2927 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2878 ldy y0, [constants+18048]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201288 //  2927 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1536
-    .inst 0x0020100c //  2880 ldx x1, [scratch+2048*i0+20160]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2880 ldx x1, [scratch+2048*i0+20160]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1600
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  2881 ldy y1, [constants+18112]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128d //  2931 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2881 ldy y1, [constants+18112]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128d //  2931 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1600
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  2884 ldx x2, [scratch+2048*i0+20224]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2884 ldx x2, [scratch+2048*i0+20224]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1664
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2885 ldy y2, [constants+18176]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201284 //  2935 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2885 ldy y2, [constants+18176]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201284 //  2935 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1664
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  2888 ldx x3, [scratch+2048*i0+20288]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2888 ldx x3, [scratch+2048*i0+20288]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1728
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  2889 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201287 //  2939 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2889 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201287 //  2939 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1728
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  2892 ldx x4, [scratch+2048*i0+20352]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2892 ldx x4, [scratch+2048*i0+20352]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1792
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  2893 ldy y4, [constants+18304]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2893 ldy y4, [constants+18304]            mlkem.py:32 > transforms.py:36
     sub x12, x5, #128
     sub x12, x12, #32, lsl #12
-    .inst 0x0020128c //  2943 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x0020128a //  2947 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128c //  2943 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x0020128a //  2947 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1792
     movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  2900 ldx x5, [scratch+2048*i0+20416]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2900 ldx x5, [scratch+2048*i0+20416]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1856
     movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  2901 ldy y5, [constants+18368]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201285 //  2951 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2901 ldy y5, [constants+18368]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201285 //  2951 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1856
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  2904 ldx x6, [scratch+2048*i0+20480]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2904 ldx x6, [scratch+2048*i0+20480]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1920
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  2905 ldy y6, [constants+18432]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128b //  2955 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2905 ldy y6, [constants+18432]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128b //  2955 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     add x12, x6, #1920
     movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  2908 ldx x7, [scratch+2048*i0+20544]      mlkem.py:32 > transforms.py:35
+    .inst 0x0020100c //  2908 ldx x7, [scratch+2048*i0+20544]      mlkem.py:32 > transforms.py:36
     add x12, x15, #1984
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  2909 ldy y7, [constants+18496]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201288 //  2959 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2909 ldy y7, [constants+18496]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201288 //  2959 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
     sub x12, x15, #64
-    .inst 0x0020102c //  2912 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:65
-    .inst 0x0020128d //  2963 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x00201284 //  2967 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x00201287 //  2971 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102c //  2912 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:69
+    .inst 0x0020128d //  2963 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x00201284 //  2967 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x00201287 //  2971 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
     movz x8, #0x5800
     movk x8, #0x400, lsl #16
-    .inst 0x00201108 //  2981 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+    .inst 0x00201108 //  2981 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
     movz x12, #0x5840
     movk x12, #0x440, lsl #16
-    .inst 0x0020110c //  2982 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+    .inst 0x0020110c //  2982 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
     movz x13, #0x5880
     movk x13, #0x480, lsl #16
-    .inst 0x0020110d //  2983 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+    .inst 0x0020110d //  2983 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
     movz x4, #0x58c0
     movk x4, #0x4c0, lsl #16
-    .inst 0x00201104 //  2984 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //  2984 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
     movz x7, #0x5900
     movk x7, #0x500, lsl #16
-    .inst 0x00201107 //  2985 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201107 //  2985 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
     movz x8, #0x5940
     movk x8, #0x540, lsl #16
-    .inst 0x00201108 //  2986 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201108 //  2986 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
     movz x12, #0x5980
     movk x12, #0x580, lsl #16
-    .inst 0x0020110c //  2987 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110c //  2987 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
     movz x13, #0x59c0
     movk x13, #0x5c0, lsl #16
-    .inst 0x0020110d //  2988 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110d //  2988 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
     movz x4, #0xb000, lsl #32
     movk x4, #0x8000, lsl #48
-    .inst 0x00201244 //  2997 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //  2997 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x7, x4, #1040, lsl #12
-    .inst 0x00201247 //  2998 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201247 //  2998 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x8, x4, #2080, lsl #12
-    .inst 0x00201248 //  2999 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201248 //  2999 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x12, x4, #3120, lsl #12
-    .inst 0x0020124c //  3000 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124c //  3000 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     movk x4, #0x104, lsl #16
-    .inst 0x00201244 //  3001 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //  3001 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x13, x4, #1040, lsl #12
-    .inst 0x0020124d //  3002 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124d //  3002 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x7, x4, #2080, lsl #12
-    .inst 0x00201247 //  3003 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201247 //  3003 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x8, x4, #3120, lsl #12
-    .inst 0x00201248 //  3004 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201248 //  3004 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     movz x12, #0x5800
     movk x12, #0x600, lsl #16
-    .inst 0x0020110c //  2989 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+    .inst 0x0020110c //  2989 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
     movz x4, #0x5840
     movk x4, #0x640, lsl #16
-    .inst 0x00201104 //  2990 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //  2990 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
     movz x13, #0x5880
     movk x13, #0x680, lsl #16
-    .inst 0x0020110d //  2991 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110d //  2991 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
     movz x7, #0x58c0
     movk x7, #0x6c0, lsl #16
-    .inst 0x00201107 //  2992 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201107 //  2992 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
     movz x8, #0x5900
     movk x8, #0x700, lsl #16
-    .inst 0x00201108 //  2993 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201108 //  2993 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
     movz x12, #0x5940
     movk x12, #0x740, lsl #16
-    .inst 0x0020110c //  2994 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110c //  2994 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
     movz x4, #0x5980
     movk x4, #0x780, lsl #16
-    .inst 0x00201104 //  2995 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //  2995 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
     movz x13, #0x59c0
     movk x13, #0x7c0, lsl #16
-    .inst 0x0020110d //  2996 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110d //  2996 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
     movz x7, #0x200, lsl #16
     movk x7, #0xb000, lsl #32
     movk x7, #0x8000, lsl #48
-    .inst 0x00201247 //  3005 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201247 //  3005 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x8, x7, #1040, lsl #12
-    .inst 0x00201248 //  3006 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201248 //  3006 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x12, x7, #2080, lsl #12
-    .inst 0x0020124c //  3007 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124c //  3007 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x4, x7, #3120, lsl #12
-    .inst 0x00201244 //  3008 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //  3008 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     movk x7, #0x304, lsl #16
-    .inst 0x00201247 //  3009 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201247 //  3009 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x13, x4, #2080, lsl #12
-    .inst 0x0020124d //  3010 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124d //  3010 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     add x8, x4, #3120, lsl #12
-    .inst 0x00201248 //  3011 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201248 //  3011 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     movk x4, #0x3c7, lsl #16
-    .inst 0x00201244 //  3012 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //  3012 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     movz x12, #0x1000, lsl #32
     movk x12, #0xa002, lsl #48
-    .inst 0x0020128c //  3016 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x0020128c //  3016 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x7, x12, #256, lsl #12
-    .inst 0x00201287 //  3020 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x00201287 //  3020 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x13, x12, #512, lsl #12
-    .inst 0x0020128d //  3024 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x0020128d //  3024 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x8, x12, #768, lsl #12
-    .inst 0x00201288 //  3028 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x00201288 //  3028 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     movz x4, #0x5800
     movk x4, #0x400, lsl #16
-    .inst 0x00201104 //  3038 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //  3038 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
     movz x12, #0x5840
     movk x12, #0x440, lsl #16
-    .inst 0x0020110c //  3039 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+    .inst 0x0020110c //  3039 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
     movz x7, #0x5880
     movk x7, #0x480, lsl #16
-    .inst 0x00201107 //  3040 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+    .inst 0x00201107 //  3040 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
     movz x13, #0x58c0
     movk x13, #0x4c0, lsl #16
-    .inst 0x0020110d //  3041 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110d //  3041 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
     movz x8, #0x5900
     movk x8, #0x500, lsl #16
-    .inst 0x00201108 //  3042 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201108 //  3042 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
     movz x4, #0x5940
     movk x4, #0x540, lsl #16
-    .inst 0x00201104 //  3043 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //  3043 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
     movz x12, #0x5980
     movk x12, #0x580, lsl #16
-    .inst 0x0020110c //  3044 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110c //  3044 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
     movz x7, #0x59c0
     movk x7, #0x5c0, lsl #16
-    .inst 0x00201107 //  3045 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201107 //  3045 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
     movz x13, #0xb000, lsl #32
     movk x13, #0x8000, lsl #48
-    .inst 0x0020124d //  3054 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124d //  3054 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x8, x13, #1040, lsl #12
-    .inst 0x00201248 //  3055 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201248 //  3055 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x4, x13, #2080, lsl #12
-    .inst 0x00201244 //  3056 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //  3056 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x12, x13, #3120, lsl #12
-    .inst 0x0020124c //  3057 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124c //  3057 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     movk x13, #0x104, lsl #16
-    .inst 0x0020124d //  3058 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124d //  3058 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     movz x7, #0x5800
     movk x7, #0x600, lsl #16
-    .inst 0x00201107 //  3046 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+    .inst 0x00201107 //  3046 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
     movz x8, #0x5840
     movk x8, #0x640, lsl #16
-    .inst 0x00201108 //  3047 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+    .inst 0x00201108 //  3047 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
     movz x4, #0x5880
     movk x4, #0x680, lsl #16
-    .inst 0x00201104 //  3048 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //  3048 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
     movz x12, #0x58c0
     movk x12, #0x6c0, lsl #16
-    .inst 0x0020110c //  3049 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110c //  3049 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
     add x13, x13, #1040, lsl #12
-    .inst 0x0020124d //  3059 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124d //  3059 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     movz x7, #0x5900
     movk x7, #0x700, lsl #16
-    .inst 0x00201107 //  3050 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201107 //  3050 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
     add x8, x13, #1040, lsl #12
-    .inst 0x00201248 //  3060 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201248 //  3060 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     movz x4, #0x5940
     movk x4, #0x740, lsl #16
-    .inst 0x00201104 //  3051 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //  3051 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
     add x12, x13, #2080, lsl #12
-    .inst 0x0020124c //  3061 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124c //  3061 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     movz x13, #0x5980
     movk x13, #0x780, lsl #16
-    .inst 0x0020110d //  3052 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110d //  3052 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
     movz x7, #0x59c0
     movk x7, #0x7c0, lsl #16
-    .inst 0x00201107 //  3053 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201107 //  3053 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
     sub x8, x9, #256
     movk x8, #0x400, lsl #16
-    .inst 0x00201108 //  3064 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  3064 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     sub x4, x9, #192
     movk x4, #0x420, lsl #16
-    .inst 0x00201104 //  3065 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  3065 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     sub x12, x9, #128
     movk x12, #0x440, lsl #16
-    .inst 0x0020110c //  3066 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  3066 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     sub x13, x9, #64
     movk x13, #0x460, lsl #16
-    .inst 0x0020110d //  3067 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110d //  3067 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x7, x9, #0
     movk x7, #0x480, lsl #16
-    .inst 0x00201107 //  3068 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201107 //  3068 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x8, x9, #64
     movk x8, #0x4a0, lsl #16
-    .inst 0x00201108 //  3069 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  3069 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     movz x4, #0x200, lsl #16
     movk x4, #0xb000, lsl #32
     movk x4, #0x8000, lsl #48
-    .inst 0x00201244 //  3062 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //  3062 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x12, x4, #1040, lsl #12
-    .inst 0x0020124c //  3063 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124c //  3063 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x13, x4, #2080, lsl #12
-    .inst 0x0020124d //  3070 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124d //  3070 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x7, x4, #3120, lsl #12
-    .inst 0x00201247 //  3071 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201247 //  3071 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     movk x4, #0x304, lsl #16
-    .inst 0x00201244 //  3072 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //  3072 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x8, x9, #128
     movk x8, #0x4c0, lsl #16
-    .inst 0x00201108 //  3073 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  3073 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x12, x4, #1040, lsl #12
-    .inst 0x0020124c //  3074 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124c //  3074 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x13, x4, #2080, lsl #12
-    .inst 0x0020124d //  3075 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124d //  3075 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     add x7, x4, #3120, lsl #12
-    .inst 0x00201247 //  3076 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201247 //  3076 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     sub x4, x9, #320
     movk x4, #0x4e0, lsl #16
-    .inst 0x00201104 //  3077 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  3077 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x8, x14, #1280
     movk x8, #0x100, lsl #48
-    .inst 0x00201068 //  3080 sty y1, [out+2048*i0+2048]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //  3080 sty y1, [out+2048*i0+2048]           mlkem.py:32 > reductions.py:73
     sub x12, x9, #256
     movk x12, #0x500, lsl #16
-    .inst 0x0020110c //  3078 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  3078 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x13, x14, #1344
     movk x13, #0x200, lsl #48
-    .inst 0x0020106d //  3081 sty y2, [out+2048*i0+2112]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106d //  3081 sty y2, [out+2048*i0+2112]           mlkem.py:32 > reductions.py:73
     sub x7, x9, #192
     movk x7, #0x520, lsl #16
-    .inst 0x00201107 //  3079 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201107 //  3079 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x4, x14, #1408
     movk x4, #0x300, lsl #48
-    .inst 0x00201064 //  3082 sty y3, [out+2048*i0+2176]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  3082 sty y3, [out+2048*i0+2176]           mlkem.py:32 > reductions.py:73
     sub x8, x9, #128
     movk x8, #0x540, lsl #16
-    .inst 0x00201108 //  3080 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  3080 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x12, x14, #1472
     movk x12, #0x400, lsl #48
-    .inst 0x0020106c //  3083 sty y4, [out+2048*i0+2240]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106c //  3083 sty y4, [out+2048*i0+2240]           mlkem.py:32 > reductions.py:73
     sub x13, x9, #64
     movk x13, #0x560, lsl #16
-    .inst 0x0020110d //  3081 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110d //  3081 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x7, x14, #1536
-    .inst 0x00201067 //  3084 sty y5, [out+2048*i0+2304]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //  3084 sty y5, [out+2048*i0+2304]           mlkem.py:32 > reductions.py:73
     add x4, x9, #0
     movk x4, #0x580, lsl #16
-    .inst 0x00201104 //  3082 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  3082 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x8, x14, #1600
     movk x8, #0x600, lsl #48
-    .inst 0x00201068 //  3085 sty y6, [out+2048*i0+2368]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //  3085 sty y6, [out+2048*i0+2368]           mlkem.py:32 > reductions.py:73
     sub x12, x9, #4032
     sub x12, x12, #3583, lsl #12
-    .inst 0x0020110c //  3083 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  3083 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x13, x14, #1664
     movk x13, #0x700, lsl #48
-    .inst 0x0020106d //  3089 sty y7, [out+2048*i0+2432]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106d //  3089 sty y7, [out+2048*i0+2432]           mlkem.py:32 > reductions.py:73
     sub x7, x9, #3968
     sub x7, x7, #3071, lsl #12
-    .inst 0x00201107 //  3084 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201107 //  3084 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x4, x14, #1728
     movk x4, #0x0, lsl #48
-    .inst 0x00201064 //  3093 sty y0, [out+2048*i0+2496]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  3093 sty y0, [out+2048*i0+2496]           mlkem.py:32 > reductions.py:73
     sub x8, x9, #320
     sub x8, x8, #2560, lsl #12
-    .inst 0x00201108 //  3085 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201108 //  3085 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x12, x14, #1792
     movk x12, #0x100, lsl #48
-    .inst 0x0020106c //  3094 sty y1, [out+2048*i0+2560]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106c //  3094 sty y1, [out+2048*i0+2560]           mlkem.py:32 > reductions.py:73
     sub x13, x9, #256
     sub x13, x13, #2048, lsl #12
-    .inst 0x0020110d //  3086 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110d //  3086 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x7, x14, #1856
     movk x7, #0x200, lsl #48
-    .inst 0x00201067 //  3095 sty y2, [out+2048*i0+2624]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //  3095 sty y2, [out+2048*i0+2624]           mlkem.py:32 > reductions.py:73
     sub x4, x9, #192
     sub x4, x4, #1536, lsl #12
-    .inst 0x00201104 //  3087 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  3087 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x8, x14, #1920
     movk x8, #0x300, lsl #48
-    .inst 0x00201068 //  3096 sty y3, [out+2048*i0+2688]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201068 //  3096 sty y3, [out+2048*i0+2688]           mlkem.py:32 > reductions.py:73
     sub x12, x9, #128
     sub x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  3088 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110c //  3088 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x13, x14, #1984
     movk x13, #0x400, lsl #48
-    .inst 0x0020106d //  3097 sty y4, [out+2048*i0+2752]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106d //  3097 sty y4, [out+2048*i0+2752]           mlkem.py:32 > reductions.py:73
     sub x7, x9, #64
     sub x7, x7, #512, lsl #12
-    .inst 0x00201107 //  3089 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201107 //  3089 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x4, x9, #1344
     movk x4, #0x7e0, lsl #16
-    .inst 0x00201104 //  3090 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  3090 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x14, x14, #2048
     add x6, x6, #2048
   subs x16, x16, #1
@@ -3507,89 +3507,89 @@ RAW_ENTRY:
   add x16, x0, #2816
   add x16, x16, #3, lsl #12
   movk x16, #0x500, lsl #48
-  .inst 0x00201070 //  4652 sty y5, [out+15104]                  mlkem.py:32 > reductions.py:69
-  .inst 0x00201109 //  4645 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //  4652 sty y5, [out+15104]                  mlkem.py:32 > reductions.py:73
+  .inst 0x00201109 //  4645 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x14, x16, #64
   movk x14, #0x600, lsl #48
-  .inst 0x0020106e //  4653 sty y6, [out+15168]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106e //  4653 sty y6, [out+15168]                  mlkem.py:32 > reductions.py:73
   movk x4, #0x4d80
   movk x4, #0x6a0, lsl #16
-  .inst 0x00201104 //  4646 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //  4646 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x6, x16, #128
   movk x6, #0x700, lsl #48
-  .inst 0x00201066 //  4654 sty y7, [out+15232]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  4654 sty y7, [out+15232]                  mlkem.py:32 > reductions.py:73
   add x15, x7, #192
   add x15, x15, #1536, lsl #12
-  .inst 0x0020110f //  4647 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  4647 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x10, x0, #3008
   add x10, x10, #3, lsl #12
-  .inst 0x0020106a //  4655 sty y0, [out+15296]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //  4655 sty y0, [out+15296]                  mlkem.py:32 > reductions.py:73
   add x5, x7, #3840
   add x5, x5, #2047, lsl #12
-  .inst 0x00201105 //  4648 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //  4648 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x11, x10, #64
   movk x11, #0x100, lsl #48
-  .inst 0x0020106b //  4656 sty y1, [out+15360]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //  4656 sty y1, [out+15360]                  mlkem.py:32 > reductions.py:73
   add x8, x7, #3904
   add x8, x8, #2559, lsl #12
-  .inst 0x00201108 //  4649 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //  4649 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x12, x10, #128
   movk x12, #0x200, lsl #48
-  .inst 0x0020106c //  4657 sty y2, [out+15424]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //  4657 sty y2, [out+15424]                  mlkem.py:32 > reductions.py:73
   add x13, x7, #3968
   add x13, x13, #3071, lsl #12
-  .inst 0x0020110d //  4650 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110d //  4650 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x7, x10, #192
   movk x7, #0x300, lsl #48
-  .inst 0x00201067 //  4658 sty y3, [out+15488]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201067 //  4658 sty y3, [out+15488]                  mlkem.py:32 > reductions.py:73
   add x16, x9, #3968
   add x16, x16, #3071, lsl #12
-  .inst 0x00201110 //  4651 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //  4651 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x9, x10, #256
   movk x9, #0x400, lsl #48
-  .inst 0x00201069 //  4659 sty y4, [out+15552]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //  4659 sty y4, [out+15552]                  mlkem.py:32 > reductions.py:73
   add x14, x4, #3968
   add x14, x14, #3071, lsl #12
-  .inst 0x0020110e //  4652 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //  4652 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x4, x10, #1024
-  .inst 0x00201044 //  4660 stx x0, [out+16320]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201044 //  4660 stx x0, [out+16320]                  mlkem.py:32 > reductions.py:73
   add x6, x10, #320
   movk x6, #0x500, lsl #48
-  .inst 0x00201066 //  4661 sty y5, [out+15616]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  4661 sty y5, [out+15616]                  mlkem.py:32 > reductions.py:73
   add x15, x5, #320
   add x15, x15, #2560, lsl #12
-  .inst 0x0020110f //  4653 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  4653 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x10, x10, #384
   movk x10, #0x600, lsl #48
-  .inst 0x0020106a //  4662 sty y6, [out+15680]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //  4662 sty y6, [out+15680]                  mlkem.py:32 > reductions.py:73
   add x5, x5, #384
   add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //  4654 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //  4654 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x11, x4, #576
   movk x11, #0x700, lsl #48
-  .inst 0x0020106b //  4663 sty y7, [out+15744]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //  4663 sty y7, [out+15744]                  mlkem.py:32 > reductions.py:73
   add x8, x8, #384
   add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //  4655 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //  4655 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x12, x4, #512
-  .inst 0x0020106c //  4664 sty y0, [out+15808]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //  4664 sty y0, [out+15808]                  mlkem.py:32 > reductions.py:73
   sub x13, x4, #448
   movk x13, #0x100, lsl #48
-  .inst 0x0020106d //  4665 sty y1, [out+15872]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //  4665 sty y1, [out+15872]                  mlkem.py:32 > reductions.py:73
   sub x7, x4, #384
   movk x7, #0x200, lsl #48
-  .inst 0x00201067 //  4666 sty y2, [out+15936]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201067 //  4666 sty y2, [out+15936]                  mlkem.py:32 > reductions.py:73
   sub x16, x4, #320
   movk x16, #0x300, lsl #48
-  .inst 0x00201070 //  4667 sty y3, [out+16000]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //  4667 sty y3, [out+16000]                  mlkem.py:32 > reductions.py:73
   add x9, x9, #512
-  .inst 0x00201069 //  4668 sty y4, [out+16064]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //  4668 sty y4, [out+16064]                  mlkem.py:32 > reductions.py:73
   add x14, x6, #512
-  .inst 0x0020106e //  4669 sty y5, [out+16128]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106e //  4669 sty y5, [out+16128]                  mlkem.py:32 > reductions.py:73
   add x4, x10, #512
-  .inst 0x00201064 //  4670 sty y6, [out+16192]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //  4670 sty y6, [out+16192]                  mlkem.py:32 > reductions.py:73
   add x6, x11, #512
-  .inst 0x00201066 //  4671 sty y7, [out+16256]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  4671 sty y7, [out+16256]                  mlkem.py:32 > reductions.py:73
   cbz x17, 1f
   nop
   nop

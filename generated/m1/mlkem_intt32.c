@@ -1217,504 +1217,504 @@ __attribute__((noinline)) static void amx_mlkem_intt32_m1_body(uint64_t x0, uint
 #endif
   if (switches) SET_OR_CLR(0);
   x3 = (uintptr_t)constants;
-  AMX(4, x1); //     0 ldz z0, [a]                          mlkem.py:32 > transforms.py:45
+  AMX(4, x1); //     0 ldz z0, [a]                          mlkem.py:32 > transforms.py:46
   ADD(x4, x1, 512);
   MOVK(x4, 0x200, 48);
-  AMX(4, x4); //     1 ldz z2, [a+512]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //     1 ldz z2, [a+512]                      mlkem.py:32 > transforms.py:46
   ADD(x5, x1, 1024);
   MOVK(x5, 0x400, 48);
-  AMX(4, x5); //     2 ldz z4, [a+1024]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //     2 ldz z4, [a+1024]                     mlkem.py:32 > transforms.py:46
   ADD(x6, x1, 1536);
   MOVK(x6, 0x600, 48);
-  AMX(4, x6); //     3 ldz z6, [a+1536]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //     3 ldz z6, [a+1536]                     mlkem.py:32 > transforms.py:46
   ADD(x7, x1, 2048);
   MOVK(x7, 0x800, 48);
-  AMX(4, x7); //     4 ldz z8, [a+2048]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //     4 ldz z8, [a+2048]                     mlkem.py:32 > transforms.py:46
   ADD(x8, x1, 2560);
   MOVK(x8, 0xa00, 48);
-  AMX(4, x8); //     5 ldz z10, [a+2560]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //     5 ldz z10, [a+2560]                    mlkem.py:32 > transforms.py:46
   ADD(x9, x1, 3072);
   MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //     6 ldz z12, [a+3072]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //     6 ldz z12, [a+3072]                    mlkem.py:32 > transforms.py:46
   ADD(x10, x1, 3584);
   MOVK(x10, 0xe00, 48);
-  AMX(4, x10); //     7 ldz z14, [a+3584]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //     7 ldz z14, [a+3584]                    mlkem.py:32 > transforms.py:46
   ADD(x11, x1, 4096);
   MOVK(x11, 0x1000, 48);
-  AMX(4, x11); //     8 ldz z16, [a+4096]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //     8 ldz z16, [a+4096]                    mlkem.py:32 > transforms.py:46
   ADD(x12, x4, 4096);
   MOVK(x12, 0x1200, 48);
-  AMX(4, x12); //     9 ldz z18, [a+4608]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //     9 ldz z18, [a+4608]                    mlkem.py:32 > transforms.py:46
   ADD(x13, x5, 4096);
   MOVK(x13, 0x1400, 48);
-  AMX(4, x13); //    10 ldz z20, [a+5120]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    10 ldz z20, [a+5120]                    mlkem.py:32 > transforms.py:46
   ADD(x14, x6, 4096);
   MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //    11 ldz z22, [a+5632]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //    11 ldz z22, [a+5632]                    mlkem.py:32 > transforms.py:46
   ADD(x15, x7, 4096);
   MOVK(x15, 0x1800, 48);
-  AMX(4, x15); //    12 ldz z24, [a+6144]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //    12 ldz z24, [a+6144]                    mlkem.py:32 > transforms.py:46
   ADD(x16, x8, 4096);
   MOVK(x16, 0x1a00, 48);
-  AMX(4, x16); //    13 ldz z26, [a+6656]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    13 ldz z26, [a+6656]                    mlkem.py:32 > transforms.py:46
   ADD(x4, x9, 4096);
   MOVK(x4, 0x1c00, 48);
-  AMX(4, x4); //    14 ldz z28, [a+7168]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //    14 ldz z28, [a+7168]                    mlkem.py:32 > transforms.py:46
   ADD(x5, x10, 4096);
   MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //    15 ldz z30, [a+7680]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    15 ldz z30, [a+7680]                    mlkem.py:32 > transforms.py:46
   ADD(x6, x1, 8192);
   MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //    16 ldz z32, [a+8192]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    16 ldz z32, [a+8192]                    mlkem.py:32 > transforms.py:46
   ADD(x7, x6, 512);
   MOVK(x7, 0x2200, 48);
-  AMX(4, x7); //    17 ldz z34, [a+8704]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //    17 ldz z34, [a+8704]                    mlkem.py:32 > transforms.py:46
   ADD(x8, x6, 1024);
   MOVK(x8, 0x2400, 48);
-  AMX(4, x8); //    18 ldz z36, [a+9216]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //    18 ldz z36, [a+9216]                    mlkem.py:32 > transforms.py:46
   ADD(x9, x6, 1536);
   MOVK(x9, 0x2600, 48);
-  AMX(4, x9); //    19 ldz z38, [a+9728]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //    19 ldz z38, [a+9728]                    mlkem.py:32 > transforms.py:46
   ADD(x10, x6, 2048);
   MOVK(x10, 0x2800, 48);
-  AMX(4, x10); //    20 ldz z40, [a+10240]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //    20 ldz z40, [a+10240]                   mlkem.py:32 > transforms.py:46
   ADD(x11, x6, 2560);
   MOVK(x11, 0x2a00, 48);
-  AMX(4, x11); //    21 ldz z42, [a+10752]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    21 ldz z42, [a+10752]                   mlkem.py:32 > transforms.py:46
   ADD(x12, x6, 3072);
   MOVK(x12, 0x2c00, 48);
-  AMX(4, x12); //    22 ldz z44, [a+11264]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //    22 ldz z44, [a+11264]                   mlkem.py:32 > transforms.py:46
   ADD(x13, x6, 3584);
   MOVK(x13, 0x2e00, 48);
-  AMX(4, x13); //    23 ldz z46, [a+11776]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    23 ldz z46, [a+11776]                   mlkem.py:32 > transforms.py:46
   ADD(x14, x1, 12288);
   MOVK(x14, 0x3000, 48);
-  AMX(4, x14); //    24 ldz z48, [a+12288]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //    24 ldz z48, [a+12288]                   mlkem.py:32 > transforms.py:46
   ADD(x15, x14, 512);
   MOVK(x15, 0x3200, 48);
-  AMX(4, x15); //    25 ldz z50, [a+12800]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //    25 ldz z50, [a+12800]                   mlkem.py:32 > transforms.py:46
   ADD(x16, x14, 1024);
   MOVK(x16, 0x3400, 48);
-  AMX(4, x16); //    26 ldz z52, [a+13312]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    26 ldz z52, [a+13312]                   mlkem.py:32 > transforms.py:46
   ADD(x4, x14, 1536);
   MOVK(x4, 0x3600, 48);
-  AMX(4, x4); //    27 ldz z54, [a+13824]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //    27 ldz z54, [a+13824]                   mlkem.py:32 > transforms.py:46
   ADD(x5, x14, 2048);
   MOVK(x5, 0x3800, 48);
-  AMX(4, x5); //    28 ldz z56, [a+14336]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    28 ldz z56, [a+14336]                   mlkem.py:32 > transforms.py:46
   ADD(x6, x14, 2560);
   MOVK(x6, 0x3a00, 48);
-  AMX(4, x6); //    29 ldz z58, [a+14848]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    29 ldz z58, [a+14848]                   mlkem.py:32 > transforms.py:46
   ADD(x7, x14, 3072);
   MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //    30 ldz z60, [a+15360]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //    30 ldz z60, [a+15360]                   mlkem.py:32 > transforms.py:46
   ADD(x8, x14, 3584);
   MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //    31 ldz z62, [a+15872]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //    31 ldz z62, [a+15872]                   mlkem.py:32 > transforms.py:46
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x400, 16);
-  AMX(9, x9); //    32 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //    32 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x420, 16);
-  AMX(9, x10); //    33 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //    33 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x440, 16);
-  AMX(9, x11); //    34 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //    34 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x460, 16);
-  AMX(9, x12); //    35 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //    35 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x480, 16);
-  AMX(9, x13); //    36 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //    36 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x4a0, 16);
-  AMX(9, x14); //    37 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //    37 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x4c0, 16);
-  AMX(9, x15); //    38 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //    38 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x4e0, 16);
-  AMX(9, x16); //    39 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //    39 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1100, 0);
   MOVK(x4, 0x500, 16);
-  AMX(9, x4); //    40 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //    40 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x520, 16);
-  AMX(9, x5); //    41 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //    41 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x540, 16);
-  AMX(9, x6); //    42 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //    42 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x560, 16);
-  AMX(9, x7); //    43 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //    43 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x580, 16);
-  AMX(9, x8); //    44 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //    44 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x5a0, 16);
-  AMX(9, x9); //    45 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //    45 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x5c0, 16);
-  AMX(9, x10); //    46 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //    46 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5e0, 16);
-  AMX(9, x11); //    47 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
-  AMX(2, x2); //    48 stx x0, [scratch]                    mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //    47 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
+  AMX(2, x2); //    48 stx x0, [scratch]                    mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x600, 16);
-  AMX(9, x12); //    48 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //    48 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
   ADD(x13, x2, 64);
   MOVK(x13, 0x100, 48);
-  AMX(2, x13); //    49 stx x1, [scratch+64]                 mlkem.py:32 > transforms.py:47
+  AMX(2, x13); //    49 stx x1, [scratch+64]                 mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x620, 16);
-  AMX(9, x14); //    49 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //    49 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
   ADD(x15, x2, 128);
   MOVK(x15, 0x200, 48);
-  AMX(2, x15); //    50 stx x2, [scratch+128]                mlkem.py:32 > transforms.py:47
+  AMX(2, x15); //    50 stx x2, [scratch+128]                mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x640, 16);
-  AMX(9, x16); //    50 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //    50 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
   ADD(x4, x2, 192);
   MOVK(x4, 0x300, 48);
-  AMX(2, x4); //    51 stx x3, [scratch+192]                mlkem.py:32 > transforms.py:47
+  AMX(2, x4); //    51 stx x3, [scratch+192]                mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x660, 16);
-  AMX(9, x5); //    51 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //    51 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
   ADD(x6, x2, 256);
-  AMX(3, x6); //    52 sty y0, [scratch+256]                mlkem.py:32 > transforms.py:47
+  AMX(3, x6); //    52 sty y0, [scratch+256]                mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x680, 16);
-  AMX(9, x7); //    52 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //    52 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
   ADD(x8, x13, 256);
-  AMX(3, x8); //    53 sty y1, [scratch+320]                mlkem.py:32 > transforms.py:47
+  AMX(3, x8); //    53 sty y1, [scratch+320]                mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //    53 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //    53 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
   ADD(x10, x15, 256);
-  AMX(3, x10); //    54 sty y2, [scratch+384]                mlkem.py:32 > transforms.py:47
+  AMX(3, x10); //    54 sty y2, [scratch+384]                mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6c0, 16);
-  AMX(9, x11); //    54 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //    54 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
   ADD(x12, x4, 256);
-  AMX(3, x12); //    55 sty y3, [scratch+448]                mlkem.py:32 > transforms.py:47
+  AMX(3, x12); //    55 sty y3, [scratch+448]                mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x6e0, 16);
-  AMX(9, x13); //    55 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //    55 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
   ADD(x14, x2, 512);
   MOVK(x14, 0x400, 48);
-  AMX(2, x14); //    56 stx x4, [scratch+512]                mlkem.py:32 > transforms.py:47
+  AMX(2, x14); //    56 stx x4, [scratch+512]                mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x700, 16);
-  AMX(9, x15); //    56 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //    56 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
   ADD(x16, x2, 576);
   MOVK(x16, 0x500, 48);
-  AMX(2, x16); //    57 stx x5, [scratch+576]                mlkem.py:32 > transforms.py:47
+  AMX(2, x16); //    57 stx x5, [scratch+576]                mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1140, 0);
   MOVK(x4, 0x720, 16);
-  AMX(9, x4); //    57 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //    57 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
   ADD(x5, x2, 640);
   MOVK(x5, 0x600, 48);
-  AMX(2, x5); //    58 stx x6, [scratch+640]                mlkem.py:32 > transforms.py:47
+  AMX(2, x5); //    58 stx x6, [scratch+640]                mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x740, 16);
-  AMX(9, x6); //    58 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //    58 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
   ADD(x7, x2, 704);
   MOVK(x7, 0x700, 48);
-  AMX(2, x7); //    59 stx x7, [scratch+704]                mlkem.py:32 > transforms.py:47
+  AMX(2, x7); //    59 stx x7, [scratch+704]                mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x760, 16);
-  AMX(9, x8); //    59 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //    59 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
   ADD(x9, x14, 256);
-  AMX(3, x9); //    60 sty y4, [scratch+768]                mlkem.py:32 > transforms.py:47
+  AMX(3, x9); //    60 sty y4, [scratch+768]                mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x780, 16);
-  AMX(9, x10); //    60 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //    60 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
   ADD(x11, x16, 256);
-  AMX(3, x11); //    61 sty y5, [scratch+832]                mlkem.py:32 > transforms.py:47
+  AMX(3, x11); //    61 sty y5, [scratch+832]                mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x7a0, 16);
-  AMX(9, x12); //    61 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //    61 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
   ADD(x13, x5, 256);
-  AMX(3, x13); //    62 sty y6, [scratch+896]                mlkem.py:32 > transforms.py:47
+  AMX(3, x13); //    62 sty y6, [scratch+896]                mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x7c0, 16);
-  AMX(9, x14); //    62 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //    62 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
   ADD(x15, x7, 256);
-  AMX(3, x15); //    63 sty y7, [scratch+960]                mlkem.py:32 > transforms.py:47
+  AMX(3, x15); //    63 sty y7, [scratch+960]                mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x7e0, 16);
-  AMX(9, x16); //    63 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //    63 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
   ADD(x4, x2, 1024);
-  AMX(2, x4); //    64 stx x0, [scratch+1024]               mlkem.py:32 > transforms.py:47
+  AMX(2, x4); //    64 stx x0, [scratch+1024]               mlkem.py:32 > transforms.py:48
   ADD(x5, x1, 64);
   MOVK(x5, 0x100, 48);
-  AMX(4, x5); //    64 ldz z1, [a+64]                       mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    64 ldz z1, [a+64]                       mlkem.py:32 > transforms.py:46
   ADD(x6, x2, 1088);
   MOVK(x6, 0x100, 48);
-  AMX(2, x6); //    65 stx x1, [scratch+1088]               mlkem.py:32 > transforms.py:47
+  AMX(2, x6); //    65 stx x1, [scratch+1088]               mlkem.py:32 > transforms.py:48
   ADD(x7, x1, 576);
   MOVK(x7, 0x300, 48);
-  AMX(4, x7); //    65 ldz z3, [a+576]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //    65 ldz z3, [a+576]                      mlkem.py:32 > transforms.py:46
   ADD(x8, x2, 1152);
   MOVK(x8, 0x200, 48);
-  AMX(2, x8); //    66 stx x2, [scratch+1152]               mlkem.py:32 > transforms.py:47
+  AMX(2, x8); //    66 stx x2, [scratch+1152]               mlkem.py:32 > transforms.py:48
   ADD(x9, x1, 1088);
   MOVK(x9, 0x500, 48);
-  AMX(4, x9); //    66 ldz z5, [a+1088]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //    66 ldz z5, [a+1088]                     mlkem.py:32 > transforms.py:46
   ADD(x10, x2, 1216);
   MOVK(x10, 0x300, 48);
-  AMX(2, x10); //    67 stx x3, [scratch+1216]               mlkem.py:32 > transforms.py:47
+  AMX(2, x10); //    67 stx x3, [scratch+1216]               mlkem.py:32 > transforms.py:48
   ADD(x11, x1, 1600);
   MOVK(x11, 0x700, 48);
-  AMX(4, x11); //    67 ldz z7, [a+1600]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    67 ldz z7, [a+1600]                     mlkem.py:32 > transforms.py:46
   ADD(x12, x2, 1280);
-  AMX(3, x12); //    68 sty y0, [scratch+1280]               mlkem.py:32 > transforms.py:47
+  AMX(3, x12); //    68 sty y0, [scratch+1280]               mlkem.py:32 > transforms.py:48
   ADD(x13, x1, 2112);
   MOVK(x13, 0x900, 48);
-  AMX(4, x13); //    68 ldz z9, [a+2112]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    68 ldz z9, [a+2112]                     mlkem.py:32 > transforms.py:46
   ADD(x14, x6, 256);
-  AMX(3, x14); //    69 sty y1, [scratch+1344]               mlkem.py:32 > transforms.py:47
+  AMX(3, x14); //    69 sty y1, [scratch+1344]               mlkem.py:32 > transforms.py:48
   ADD(x15, x1, 2624);
   MOVK(x15, 0xb00, 48);
-  AMX(4, x15); //    69 ldz z11, [a+2624]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //    69 ldz z11, [a+2624]                    mlkem.py:32 > transforms.py:46
   ADD(x16, x8, 256);
-  AMX(3, x16); //    70 sty y2, [scratch+1408]               mlkem.py:32 > transforms.py:47
+  AMX(3, x16); //    70 sty y2, [scratch+1408]               mlkem.py:32 > transforms.py:48
   ADD(x4, x1, 3136);
   MOVK(x4, 0xd00, 48);
-  AMX(4, x4); //    70 ldz z13, [a+3136]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //    70 ldz z13, [a+3136]                    mlkem.py:32 > transforms.py:46
   ADD(x5, x10, 256);
-  AMX(3, x5); //    71 sty y3, [scratch+1472]               mlkem.py:32 > transforms.py:47
+  AMX(3, x5); //    71 sty y3, [scratch+1472]               mlkem.py:32 > transforms.py:48
   ADD(x6, x1, 3648);
   MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //    71 ldz z15, [a+3648]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    71 ldz z15, [a+3648]                    mlkem.py:32 > transforms.py:46
   ADD(x7, x2, 1536);
   MOVK(x7, 0x400, 48);
-  AMX(2, x7); //    72 stx x4, [scratch+1536]               mlkem.py:32 > transforms.py:47
+  AMX(2, x7); //    72 stx x4, [scratch+1536]               mlkem.py:32 > transforms.py:48
   ADD(x8, x4, 1024);
   MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //    72 ldz z17, [a+4160]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //    72 ldz z17, [a+4160]                    mlkem.py:32 > transforms.py:46
   ADD(x9, x2, 1600);
   MOVK(x9, 0x500, 48);
-  AMX(2, x9); //    73 stx x5, [scratch+1600]               mlkem.py:32 > transforms.py:47
+  AMX(2, x9); //    73 stx x5, [scratch+1600]               mlkem.py:32 > transforms.py:48
   ADD(x10, x4, 1536);
   MOVK(x10, 0x1300, 48);
-  AMX(4, x10); //    73 ldz z19, [a+4672]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //    73 ldz z19, [a+4672]                    mlkem.py:32 > transforms.py:46
   ADD(x11, x2, 1664);
   MOVK(x11, 0x600, 48);
-  AMX(2, x11); //    74 stx x6, [scratch+1664]               mlkem.py:32 > transforms.py:47
+  AMX(2, x11); //    74 stx x6, [scratch+1664]               mlkem.py:32 > transforms.py:48
   ADD(x12, x4, 2048);
   MOVK(x12, 0x1500, 48);
-  AMX(4, x12); //    74 ldz z21, [a+5184]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //    74 ldz z21, [a+5184]                    mlkem.py:32 > transforms.py:46
   ADD(x13, x2, 1728);
   MOVK(x13, 0x700, 48);
-  AMX(2, x13); //    75 stx x7, [scratch+1728]               mlkem.py:32 > transforms.py:47
+  AMX(2, x13); //    75 stx x7, [scratch+1728]               mlkem.py:32 > transforms.py:48
   ADD(x14, x4, 2560);
   MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //    75 ldz z23, [a+5696]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //    75 ldz z23, [a+5696]                    mlkem.py:32 > transforms.py:46
   ADD(x15, x7, 256);
-  AMX(3, x15); //    76 sty y4, [scratch+1792]               mlkem.py:32 > transforms.py:47
+  AMX(3, x15); //    76 sty y4, [scratch+1792]               mlkem.py:32 > transforms.py:48
   ADD(x16, x4, 3072);
   MOVK(x16, 0x1900, 48);
-  AMX(4, x16); //    76 ldz z25, [a+6208]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    76 ldz z25, [a+6208]                    mlkem.py:32 > transforms.py:46
   ADD(x4, x9, 256);
-  AMX(3, x4); //    77 sty y5, [scratch+1856]               mlkem.py:32 > transforms.py:47
+  AMX(3, x4); //    77 sty y5, [scratch+1856]               mlkem.py:32 > transforms.py:48
   ADD(x5, x6, 3072);
   MOVK(x5, 0x1b00, 48);
-  AMX(4, x5); //    77 ldz z27, [a+6720]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    77 ldz z27, [a+6720]                    mlkem.py:32 > transforms.py:46
   ADD(x6, x11, 256);
-  AMX(3, x6); //    78 sty y6, [scratch+1920]               mlkem.py:32 > transforms.py:47
+  AMX(3, x6); //    78 sty y6, [scratch+1920]               mlkem.py:32 > transforms.py:48
   ADD(x7, x5, 512);
   MOVK(x7, 0x1d00, 48);
-  AMX(4, x7); //    78 ldz z29, [a+7232]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //    78 ldz z29, [a+7232]                    mlkem.py:32 > transforms.py:46
   ADD(x8, x13, 256);
-  AMX(3, x8); //    79 sty y7, [scratch+1984]               mlkem.py:32 > transforms.py:47
+  AMX(3, x8); //    79 sty y7, [scratch+1984]               mlkem.py:32 > transforms.py:48
   ADD(x9, x5, 1024);
   MOVK(x9, 0x1f00, 48);
-  AMX(4, x9); //    79 ldz z31, [a+7744]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //    79 ldz z31, [a+7744]                    mlkem.py:32 > transforms.py:46
   ADD(x10, x5, 1536);
   MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //    80 ldz z33, [a+8256]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //    80 ldz z33, [a+8256]                    mlkem.py:32 > transforms.py:46
   ADD(x11, x5, 2048);
   MOVK(x11, 0x2300, 48);
-  AMX(4, x11); //    81 ldz z35, [a+8768]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    81 ldz z35, [a+8768]                    mlkem.py:32 > transforms.py:46
   ADD(x12, x5, 2560);
   MOVK(x12, 0x2500, 48);
-  AMX(4, x12); //    82 ldz z37, [a+9280]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //    82 ldz z37, [a+9280]                    mlkem.py:32 > transforms.py:46
   ADD(x13, x5, 3072);
   MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //    83 ldz z39, [a+9792]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    83 ldz z39, [a+9792]                    mlkem.py:32 > transforms.py:46
   ADD(x14, x5, 3584);
   MOVK(x14, 0x2900, 48);
-  AMX(4, x14); //    84 ldz z41, [a+10304]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //    84 ldz z41, [a+10304]                   mlkem.py:32 > transforms.py:46
   ADD(x15, x5, 4096);
   MOVK(x15, 0x2b00, 48);
-  AMX(4, x15); //    85 ldz z43, [a+10816]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //    85 ldz z43, [a+10816]                   mlkem.py:32 > transforms.py:46
   ADD(x16, x7, 4096);
   MOVK(x16, 0x2d00, 48);
-  AMX(4, x16); //    86 ldz z45, [a+11328]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    86 ldz z45, [a+11328]                   mlkem.py:32 > transforms.py:46
   ADD(x4, x9, 4096);
   MOVK(x4, 0x2f00, 48);
-  AMX(4, x4); //    87 ldz z47, [a+11840]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //    87 ldz z47, [a+11840]                   mlkem.py:32 > transforms.py:46
   ADD(x5, x10, 4096);
   MOVK(x5, 0x3100, 48);
-  AMX(4, x5); //    88 ldz z49, [a+12352]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    88 ldz z49, [a+12352]                   mlkem.py:32 > transforms.py:46
   ADD(x6, x11, 4096);
   MOVK(x6, 0x3300, 48);
-  AMX(4, x6); //    89 ldz z51, [a+12864]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    89 ldz z51, [a+12864]                   mlkem.py:32 > transforms.py:46
   ADD(x7, x12, 4096);
   MOVK(x7, 0x3500, 48);
-  AMX(4, x7); //    90 ldz z53, [a+13376]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //    90 ldz z53, [a+13376]                   mlkem.py:32 > transforms.py:46
   ADD(x8, x13, 4096);
   MOVK(x8, 0x3700, 48);
-  AMX(4, x8); //    91 ldz z55, [a+13888]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //    91 ldz z55, [a+13888]                   mlkem.py:32 > transforms.py:46
   ADD(x9, x14, 4096);
   MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //    92 ldz z57, [a+14400]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //    92 ldz z57, [a+14400]                   mlkem.py:32 > transforms.py:46
   ADD(x10, x15, 4096);
   MOVK(x10, 0x3b00, 48);
-  AMX(4, x10); //    93 ldz z59, [a+14912]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //    93 ldz z59, [a+14912]                   mlkem.py:32 > transforms.py:46
   ADD(x11, x4, 3584);
   MOVK(x11, 0x3d00, 48);
-  AMX(4, x11); //    94 ldz z61, [a+15424]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    94 ldz z61, [a+15424]                   mlkem.py:32 > transforms.py:46
   ADD(x12, x4, 4096);
   MOVK(x12, 0x3f00, 48);
-  AMX(4, x12); //    95 ldz z63, [a+15936]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //    95 ldz z63, [a+15936]                   mlkem.py:32 > transforms.py:46
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x410, 16);
-  AMX(9, x13); //    96 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //    96 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x430, 16);
-  AMX(9, x14); //    97 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //    97 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x450, 16);
-  AMX(9, x15); //    98 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //    98 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x470, 16);
-  AMX(9, x16); //    99 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //    99 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1400, 0);
   MOVK(x4, 0x490, 16);
-  AMX(9, x4); //   100 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   100 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(9, x5); //   101 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   101 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x4d0, 16);
-  AMX(9, x6); //   102 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   102 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x4f0, 16);
-  AMX(9, x7); //   103 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   103 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x510, 16);
-  AMX(9, x8); //   104 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   104 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x530, 16);
-  AMX(9, x9); //   105 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   105 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x550, 16);
-  AMX(9, x10); //   106 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   106 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x570, 16);
-  AMX(9, x11); //   107 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   107 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x590, 16);
-  AMX(9, x12); //   108 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   108 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5b0, 16);
-  AMX(9, x13); //   109 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   109 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5d0, 16);
-  AMX(9, x14); //   110 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   110 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x5f0, 16);
-  AMX(9, x15); //   111 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   111 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
   ADD(x16, x2, 2048);
-  AMX(2, x16); //   112 stx x0, [scratch+2048]               mlkem.py:32 > transforms.py:47
+  AMX(2, x16); //   112 stx x0, [scratch+2048]               mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1000, 0);
   MOVK(x4, 0x610, 16);
-  AMX(9, x4); //   112 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   112 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
   ADD(x5, x2, 2112);
   MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   113 stx x1, [scratch+2112]               mlkem.py:32 > transforms.py:47
+  AMX(2, x5); //   113 stx x1, [scratch+2112]               mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x630, 16);
-  AMX(9, x6); //   113 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   113 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
   ADD(x7, x2, 2176);
   MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   114 stx x2, [scratch+2176]               mlkem.py:32 > transforms.py:47
+  AMX(2, x7); //   114 stx x2, [scratch+2176]               mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x650, 16);
-  AMX(9, x8); //   114 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   114 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
   ADD(x9, x2, 2240);
   MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   115 stx x3, [scratch+2240]               mlkem.py:32 > transforms.py:47
+  AMX(2, x9); //   115 stx x3, [scratch+2240]               mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x670, 16);
-  AMX(9, x10); //   115 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   115 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
   ADD(x11, x2, 2304);
-  AMX(3, x11); //   116 sty y0, [scratch+2304]               mlkem.py:32 > transforms.py:47
+  AMX(3, x11); //   116 sty y0, [scratch+2304]               mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x690, 16);
-  AMX(9, x12); //   116 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   116 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
   ADD(x13, x5, 256);
-  AMX(3, x13); //   117 sty y1, [scratch+2368]               mlkem.py:32 > transforms.py:47
+  AMX(3, x13); //   117 sty y1, [scratch+2368]               mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x6b0, 16);
-  AMX(9, x14); //   117 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   117 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
   ADD(x15, x7, 256);
-  AMX(3, x15); //   118 sty y2, [scratch+2432]               mlkem.py:32 > transforms.py:47
+  AMX(3, x15); //   118 sty y2, [scratch+2432]               mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x6d0, 16);
-  AMX(9, x16); //   118 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   118 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
   ADD(x4, x9, 256);
-  AMX(3, x4); //   119 sty y3, [scratch+2496]               mlkem.py:32 > transforms.py:47
+  AMX(3, x4); //   119 sty y3, [scratch+2496]               mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x6f0, 16);
-  AMX(9, x5); //   119 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   119 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
   ADD(x6, x2, 2560);
   MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   120 stx x4, [scratch+2560]               mlkem.py:32 > transforms.py:47
+  AMX(2, x6); //   120 stx x4, [scratch+2560]               mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x710, 16);
-  AMX(9, x7); //   120 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   120 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
   ADD(x8, x2, 2624);
   MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   121 stx x5, [scratch+2624]               mlkem.py:32 > transforms.py:47
+  AMX(2, x8); //   121 stx x5, [scratch+2624]               mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x730, 16);
-  AMX(9, x9); //   121 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   121 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
   ADD(x10, x2, 2688);
   MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   122 stx x6, [scratch+2688]               mlkem.py:32 > transforms.py:47
+  AMX(2, x10); //   122 stx x6, [scratch+2688]               mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x750, 16);
-  AMX(9, x11); //   122 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   122 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
   ADD(x12, x2, 2752);
   MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   123 stx x7, [scratch+2752]               mlkem.py:32 > transforms.py:47
+  AMX(2, x12); //   123 stx x7, [scratch+2752]               mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x770, 16);
-  AMX(9, x13); //   123 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   123 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
   ADD(x14, x6, 256);
-  AMX(3, x14); //   124 sty y4, [scratch+2816]               mlkem.py:32 > transforms.py:47
+  AMX(3, x14); //   124 sty y4, [scratch+2816]               mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x790, 16);
-  AMX(9, x15); //   124 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   124 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
   ADD(x16, x8, 256);
-  AMX(3, x16); //   125 sty y5, [scratch+2880]               mlkem.py:32 > transforms.py:47
+  AMX(3, x16); //   125 sty y5, [scratch+2880]               mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1540, 0);
   MOVK(x4, 0x7b0, 16);
-  AMX(9, x4); //   125 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   125 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
   ADD(x5, x10, 256);
-  AMX(3, x5); //   126 sty y6, [scratch+2944]               mlkem.py:32 > transforms.py:47
+  AMX(3, x5); //   126 sty y6, [scratch+2944]               mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x7d0, 16);
-  AMX(9, x6); //   126 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   126 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
   ADD(x7, x12, 256);
-  AMX(3, x7); //   127 sty y7, [scratch+3008]               mlkem.py:32 > transforms.py:47
+  AMX(3, x7); //   127 sty y7, [scratch+3008]               mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7f0, 16);
-  AMX(9, x8); //   127 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   127 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
   ADD(x9, x1, 128);
   ADD(x10, x2, 3072);
   MOVZ(x11, 0x1000, 0);
@@ -1729,1126 +1729,1126 @@ __attribute__((noinline)) static void amx_mlkem_intt32_m1_body(uint64_t x0, uint
   MOVK(x15, 0x480, 16);
   MOVZ(x16, 0x3, 0);
   do { // for i0 < 3
-    AMX(4, x9); //   128 ldz z0, [a+128*i0+128]               mlkem.py:32 > transforms.py:45
-    AMX(2, x10); //   128 stx x0, [scratch+4096*i0+3072]       mlkem.py:32 > transforms.py:47
+    AMX(4, x9); //   128 ldz z0, [a+128*i0+128]               mlkem.py:32 > transforms.py:46
+    AMX(2, x10); //   128 stx x0, [scratch+4096*i0+3072]       mlkem.py:32 > transforms.py:48
     ADD(x4, x9, 512);
     MOVK(x4, 0x200, 48);
-    AMX(4, x4); //   129 ldz z2, [a+128*i0+640]               mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   129 ldz z2, [a+128*i0+640]               mlkem.py:32 > transforms.py:46
     ADD(x5, x10, 64);
     MOVK(x5, 0x100, 48);
-    AMX(2, x5); //   129 stx x1, [scratch+4096*i0+3136]       mlkem.py:32 > transforms.py:47
+    AMX(2, x5); //   129 stx x1, [scratch+4096*i0+3136]       mlkem.py:32 > transforms.py:48
     ADD(x6, x9, 1024);
     MOVK(x6, 0x400, 48);
-    AMX(4, x6); //   130 ldz z4, [a+128*i0+1152]              mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   130 ldz z4, [a+128*i0+1152]              mlkem.py:32 > transforms.py:46
     ADD(x7, x10, 128);
     MOVK(x7, 0x200, 48);
-    AMX(2, x7); //   130 stx x2, [scratch+4096*i0+3200]       mlkem.py:32 > transforms.py:47
+    AMX(2, x7); //   130 stx x2, [scratch+4096*i0+3200]       mlkem.py:32 > transforms.py:48
     ADD(x8, x9, 1536);
     MOVK(x8, 0x600, 48);
-    AMX(4, x8); //   131 ldz z6, [a+128*i0+1664]              mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   131 ldz z6, [a+128*i0+1664]              mlkem.py:32 > transforms.py:46
     ADD(x4, x10, 192);
     MOVK(x4, 0x300, 48);
-    AMX(2, x4); //   131 stx x3, [scratch+4096*i0+3264]       mlkem.py:32 > transforms.py:47
+    AMX(2, x4); //   131 stx x3, [scratch+4096*i0+3264]       mlkem.py:32 > transforms.py:48
     ADD(x5, x9, 2048);
     MOVK(x5, 0x800, 48);
-    AMX(4, x5); //   132 ldz z8, [a+128*i0+2176]              mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   132 ldz z8, [a+128*i0+2176]              mlkem.py:32 > transforms.py:46
     ADD(x6, x10, 256);
-    AMX(3, x6); //   132 sty y0, [scratch+4096*i0+3328]       mlkem.py:32 > transforms.py:47
+    AMX(3, x6); //   132 sty y0, [scratch+4096*i0+3328]       mlkem.py:32 > transforms.py:48
     ADD(x7, x9, 2560);
     MOVK(x7, 0xa00, 48);
-    AMX(4, x7); //   133 ldz z10, [a+128*i0+2688]             mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   133 ldz z10, [a+128*i0+2688]             mlkem.py:32 > transforms.py:46
     ADD(x8, x10, 320);
     MOVK(x8, 0x100, 48);
-    AMX(3, x8); //   133 sty y1, [scratch+4096*i0+3392]       mlkem.py:32 > transforms.py:47
+    AMX(3, x8); //   133 sty y1, [scratch+4096*i0+3392]       mlkem.py:32 > transforms.py:48
     ADD(x4, x9, 3072);
     MOVK(x4, 0xc00, 48);
-    AMX(4, x4); //   134 ldz z12, [a+128*i0+3200]             mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   134 ldz z12, [a+128*i0+3200]             mlkem.py:32 > transforms.py:46
     ADD(x5, x10, 384);
     MOVK(x5, 0x200, 48);
-    AMX(3, x5); //   134 sty y2, [scratch+4096*i0+3456]       mlkem.py:32 > transforms.py:47
+    AMX(3, x5); //   134 sty y2, [scratch+4096*i0+3456]       mlkem.py:32 > transforms.py:48
     ADD(x6, x9, 3584);
     MOVK(x6, 0xe00, 48);
-    AMX(4, x6); //   135 ldz z14, [a+128*i0+3712]             mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   135 ldz z14, [a+128*i0+3712]             mlkem.py:32 > transforms.py:46
     ADD(x7, x10, 448);
     MOVK(x7, 0x300, 48);
-    AMX(3, x7); //   135 sty y3, [scratch+4096*i0+3520]       mlkem.py:32 > transforms.py:47
+    AMX(3, x7); //   135 sty y3, [scratch+4096*i0+3520]       mlkem.py:32 > transforms.py:48
     ADD(x8, x9, 4096);
     MOVK(x8, 0x1000, 48);
-    AMX(4, x8); //   136 ldz z16, [a+128*i0+4224]             mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   136 ldz z16, [a+128*i0+4224]             mlkem.py:32 > transforms.py:46
     ADD(x4, x10, 512);
     MOVK(x4, 0x400, 48);
-    AMX(2, x4); //   136 stx x4, [scratch+4096*i0+3584]       mlkem.py:32 > transforms.py:47
+    AMX(2, x4); //   136 stx x4, [scratch+4096*i0+3584]       mlkem.py:32 > transforms.py:48
     ADD(x5, x6, 1024);
     MOVK(x5, 0x1200, 48);
-    AMX(4, x5); //   137 ldz z18, [a+128*i0+4736]             mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   137 ldz z18, [a+128*i0+4736]             mlkem.py:32 > transforms.py:46
     ADD(x6, x10, 576);
     MOVK(x6, 0x500, 48);
-    AMX(2, x6); //   137 stx x5, [scratch+4096*i0+3648]       mlkem.py:32 > transforms.py:47
+    AMX(2, x6); //   137 stx x5, [scratch+4096*i0+3648]       mlkem.py:32 > transforms.py:48
     ADD(x7, x8, 1024);
     MOVK(x7, 0x1400, 48);
-    AMX(4, x7); //   138 ldz z20, [a+128*i0+5248]             mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   138 ldz z20, [a+128*i0+5248]             mlkem.py:32 > transforms.py:46
     ADD(x8, x10, 640);
     MOVK(x8, 0x600, 48);
-    AMX(2, x8); //   138 stx x6, [scratch+4096*i0+3712]       mlkem.py:32 > transforms.py:47
+    AMX(2, x8); //   138 stx x6, [scratch+4096*i0+3712]       mlkem.py:32 > transforms.py:48
     ADD(x4, x5, 1024);
     MOVK(x4, 0x1600, 48);
-    AMX(4, x4); //   139 ldz z22, [a+128*i0+5760]             mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   139 ldz z22, [a+128*i0+5760]             mlkem.py:32 > transforms.py:46
     ADD(x5, x10, 704);
     MOVK(x5, 0x700, 48);
-    AMX(2, x5); //   139 stx x7, [scratch+4096*i0+3776]       mlkem.py:32 > transforms.py:47
+    AMX(2, x5); //   139 stx x7, [scratch+4096*i0+3776]       mlkem.py:32 > transforms.py:48
     ADD(x6, x7, 1024);
     MOVK(x6, 0x1800, 48);
-    AMX(4, x6); //   140 ldz z24, [a+128*i0+6272]             mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   140 ldz z24, [a+128*i0+6272]             mlkem.py:32 > transforms.py:46
     ADD(x7, x10, 768);
     MOVK(x7, 0x400, 48);
-    AMX(3, x7); //   140 sty y4, [scratch+4096*i0+3840]       mlkem.py:32 > transforms.py:47
+    AMX(3, x7); //   140 sty y4, [scratch+4096*i0+3840]       mlkem.py:32 > transforms.py:48
     ADD(x8, x4, 1024);
     MOVK(x8, 0x1a00, 48);
-    AMX(4, x8); //   141 ldz z26, [a+128*i0+6784]             mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   141 ldz z26, [a+128*i0+6784]             mlkem.py:32 > transforms.py:46
     ADD(x4, x10, 832);
     MOVK(x4, 0x500, 48);
-    AMX(3, x4); //   141 sty y5, [scratch+4096*i0+3904]       mlkem.py:32 > transforms.py:47
+    AMX(3, x4); //   141 sty y5, [scratch+4096*i0+3904]       mlkem.py:32 > transforms.py:48
     ADD(x5, x6, 1024);
     MOVK(x5, 0x1c00, 48);
-    AMX(4, x5); //   142 ldz z28, [a+128*i0+7296]             mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   142 ldz z28, [a+128*i0+7296]             mlkem.py:32 > transforms.py:46
     ADD(x6, x10, 896);
     MOVK(x6, 0x600, 48);
-    AMX(3, x6); //   142 sty y6, [scratch+4096*i0+3968]       mlkem.py:32 > transforms.py:47
+    AMX(3, x6); //   142 sty y6, [scratch+4096*i0+3968]       mlkem.py:32 > transforms.py:48
     ADD(x7, x5, 512);
     MOVK(x7, 0x1e00, 48);
-    AMX(4, x7); //   143 ldz z30, [a+128*i0+7808]             mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   143 ldz z30, [a+128*i0+7808]             mlkem.py:32 > transforms.py:46
     ADD(x8, x10, 960);
     MOVK(x8, 0x700, 48);
-    AMX(3, x8); //   143 sty y7, [scratch+4096*i0+4032]       mlkem.py:32 > transforms.py:47
+    AMX(3, x8); //   143 sty y7, [scratch+4096*i0+4032]       mlkem.py:32 > transforms.py:48
     ADD(x4, x9, 8192);
     MOVK(x4, 0x2000, 48);
-    AMX(4, x4); //   144 ldz z32, [a+128*i0+8320]             mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   144 ldz z32, [a+128*i0+8320]             mlkem.py:32 > transforms.py:46
     ADD(x5, x4, 512);
     MOVK(x5, 0x2200, 48);
-    AMX(4, x5); //   145 ldz z34, [a+128*i0+8832]             mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   145 ldz z34, [a+128*i0+8832]             mlkem.py:32 > transforms.py:46
     ADD(x6, x4, 1024);
     MOVK(x6, 0x2400, 48);
-    AMX(4, x6); //   146 ldz z36, [a+128*i0+9344]             mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   146 ldz z36, [a+128*i0+9344]             mlkem.py:32 > transforms.py:46
     ADD(x7, x4, 1536);
     MOVK(x7, 0x2600, 48);
-    AMX(4, x7); //   147 ldz z38, [a+128*i0+9856]             mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   147 ldz z38, [a+128*i0+9856]             mlkem.py:32 > transforms.py:46
     ADD(x8, x4, 2048);
     MOVK(x8, 0x2800, 48);
-    AMX(4, x8); //   148 ldz z40, [a+128*i0+10368]            mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   148 ldz z40, [a+128*i0+10368]            mlkem.py:32 > transforms.py:46
     ADD(x4, x4, 2560);
     MOVK(x4, 0x2a00, 48);
-    AMX(4, x4); //   149 ldz z42, [a+128*i0+10880]            mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   149 ldz z42, [a+128*i0+10880]            mlkem.py:32 > transforms.py:46
     ADD(x5, x4, 512);
     MOVK(x5, 0x2c00, 48);
-    AMX(4, x5); //   150 ldz z44, [a+128*i0+11392]            mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   150 ldz z44, [a+128*i0+11392]            mlkem.py:32 > transforms.py:46
     ADD(x6, x4, 1024);
     MOVK(x6, 0x2e00, 48);
-    AMX(4, x6); //   151 ldz z46, [a+128*i0+11904]            mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   151 ldz z46, [a+128*i0+11904]            mlkem.py:32 > transforms.py:46
     ADD(x7, x9, 12288);
     MOVK(x7, 0x3000, 48);
-    AMX(4, x7); //   152 ldz z48, [a+128*i0+12416]            mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   152 ldz z48, [a+128*i0+12416]            mlkem.py:32 > transforms.py:46
     ADD(x8, x7, 512);
     MOVK(x8, 0x3200, 48);
-    AMX(4, x8); //   153 ldz z50, [a+128*i0+12928]            mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   153 ldz z50, [a+128*i0+12928]            mlkem.py:32 > transforms.py:46
     ADD(x4, x7, 1024);
     MOVK(x4, 0x3400, 48);
-    AMX(4, x4); //   154 ldz z52, [a+128*i0+13440]            mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   154 ldz z52, [a+128*i0+13440]            mlkem.py:32 > transforms.py:46
     ADD(x5, x7, 1536);
     MOVK(x5, 0x3600, 48);
-    AMX(4, x5); //   155 ldz z54, [a+128*i0+13952]            mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   155 ldz z54, [a+128*i0+13952]            mlkem.py:32 > transforms.py:46
     ADD(x6, x7, 2048);
     MOVK(x6, 0x3800, 48);
-    AMX(4, x6); //   156 ldz z56, [a+128*i0+14464]            mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   156 ldz z56, [a+128*i0+14464]            mlkem.py:32 > transforms.py:46
     ADD(x7, x7, 2560);
     MOVK(x7, 0x3a00, 48);
-    AMX(4, x7); //   157 ldz z58, [a+128*i0+14976]            mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   157 ldz z58, [a+128*i0+14976]            mlkem.py:32 > transforms.py:46
     ADD(x8, x4, 2048);
     MOVK(x8, 0x3c00, 48);
-    AMX(4, x8); //   158 ldz z60, [a+128*i0+15488]            mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   158 ldz z60, [a+128*i0+15488]            mlkem.py:32 > transforms.py:46
     ADD(x4, x4, 2560);
     MOVK(x4, 0x3e00, 48);
-    AMX(4, x4); //   159 ldz z62, [a+128*i0+16000]            mlkem.py:32 > transforms.py:45
-    AMX(9, x11); //   160 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
-    AMX(9, x12); //   161 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
-    AMX(9, x13); //   162 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
-    AMX(9, x14); //   163 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
-    AMX(9, x15); //   164 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+    AMX(4, x4); //   159 ldz z62, [a+128*i0+16000]            mlkem.py:32 > transforms.py:46
+    AMX(9, x11); //   160 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
+    AMX(9, x12); //   161 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
+    AMX(9, x13); //   162 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
+    AMX(9, x14); //   163 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
+    AMX(9, x15); //   164 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
     MOVZ(x5, 0x1440, 0);
     MOVK(x5, 0x4a0, 16);
-    AMX(9, x5); //   165 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   165 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
     MOVZ(x6, 0x1480, 0);
     MOVK(x6, 0x4c0, 16);
-    AMX(9, x6); //   166 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   166 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
     MOVZ(x7, 0x14c0, 0);
     MOVK(x7, 0x4e0, 16);
-    AMX(9, x7); //   167 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   167 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
     MOVZ(x8, 0x1100, 0);
     MOVK(x8, 0x500, 16);
-    AMX(9, x8); //   168 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   168 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
     MOVZ(x4, 0x1140, 0);
     MOVK(x4, 0x520, 16);
-    AMX(9, x4); //   169 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+    AMX(9, x4); //   169 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
     MOVZ(x5, 0x1180, 0);
     MOVK(x5, 0x540, 16);
-    AMX(9, x5); //   170 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   170 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
     MOVZ(x6, 0x11c0, 0);
     MOVK(x6, 0x560, 16);
-    AMX(9, x6); //   171 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   171 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
     MOVZ(x7, 0x1500, 0);
     MOVK(x7, 0x580, 16);
-    AMX(9, x7); //   172 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   172 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
     MOVZ(x8, 0x1540, 0);
     MOVK(x8, 0x5a0, 16);
-    AMX(9, x8); //   173 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   173 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
     MOVZ(x4, 0x1580, 0);
     MOVK(x4, 0x5c0, 16);
-    AMX(9, x4); //   174 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+    AMX(9, x4); //   174 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
     MOVZ(x5, 0x15c0, 0);
     MOVK(x5, 0x5e0, 16);
-    AMX(9, x5); //   175 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   175 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
     ADD(x6, x10, 1024);
-    AMX(2, x6); //   176 stx x0, [scratch+4096*i0+4096]       mlkem.py:32 > transforms.py:47
+    AMX(2, x6); //   176 stx x0, [scratch+4096*i0+4096]       mlkem.py:32 > transforms.py:48
     MOVZ(x7, 0x1000, 0);
     MOVK(x7, 0x600, 16);
-    AMX(9, x7); //   176 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   176 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
     ADD(x8, x10, 1088);
     MOVK(x8, 0x100, 48);
-    AMX(2, x8); //   177 stx x1, [scratch+4096*i0+4160]       mlkem.py:32 > transforms.py:47
+    AMX(2, x8); //   177 stx x1, [scratch+4096*i0+4160]       mlkem.py:32 > transforms.py:48
     MOVZ(x4, 0x1040, 0);
     MOVK(x4, 0x620, 16);
-    AMX(9, x4); //   177 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+    AMX(9, x4); //   177 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
     ADD(x5, x10, 1152);
     MOVK(x5, 0x200, 48);
-    AMX(2, x5); //   178 stx x2, [scratch+4096*i0+4224]       mlkem.py:32 > transforms.py:47
+    AMX(2, x5); //   178 stx x2, [scratch+4096*i0+4224]       mlkem.py:32 > transforms.py:48
     MOVZ(x6, 0x1080, 0);
     MOVK(x6, 0x640, 16);
-    AMX(9, x6); //   178 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   178 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
     ADD(x7, x10, 1216);
     MOVK(x7, 0x300, 48);
-    AMX(2, x7); //   179 stx x3, [scratch+4096*i0+4288]       mlkem.py:32 > transforms.py:47
+    AMX(2, x7); //   179 stx x3, [scratch+4096*i0+4288]       mlkem.py:32 > transforms.py:48
     MOVZ(x8, 0x10c0, 0);
     MOVK(x8, 0x660, 16);
-    AMX(9, x8); //   179 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   179 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
     ADD(x4, x10, 1280);
-    AMX(3, x4); //   180 sty y0, [scratch+4096*i0+4352]       mlkem.py:32 > transforms.py:47
+    AMX(3, x4); //   180 sty y0, [scratch+4096*i0+4352]       mlkem.py:32 > transforms.py:48
     MOVZ(x5, 0x1400, 0);
     MOVK(x5, 0x680, 16);
-    AMX(9, x5); //   180 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   180 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
     ADD(x6, x10, 1344);
     MOVK(x6, 0x100, 48);
-    AMX(3, x6); //   181 sty y1, [scratch+4096*i0+4416]       mlkem.py:32 > transforms.py:47
+    AMX(3, x6); //   181 sty y1, [scratch+4096*i0+4416]       mlkem.py:32 > transforms.py:48
     MOVZ(x7, 0x1440, 0);
     MOVK(x7, 0x6a0, 16);
-    AMX(9, x7); //   181 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   181 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
     ADD(x8, x10, 1408);
     MOVK(x8, 0x200, 48);
-    AMX(3, x8); //   182 sty y2, [scratch+4096*i0+4480]       mlkem.py:32 > transforms.py:47
+    AMX(3, x8); //   182 sty y2, [scratch+4096*i0+4480]       mlkem.py:32 > transforms.py:48
     MOVZ(x4, 0x1480, 0);
     MOVK(x4, 0x6c0, 16);
-    AMX(9, x4); //   182 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+    AMX(9, x4); //   182 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
     ADD(x5, x10, 1472);
     MOVK(x5, 0x300, 48);
-    AMX(3, x5); //   183 sty y3, [scratch+4096*i0+4544]       mlkem.py:32 > transforms.py:47
+    AMX(3, x5); //   183 sty y3, [scratch+4096*i0+4544]       mlkem.py:32 > transforms.py:48
     MOVZ(x6, 0x14c0, 0);
     MOVK(x6, 0x6e0, 16);
-    AMX(9, x6); //   183 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   183 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
     ADD(x7, x10, 1536);
     MOVK(x7, 0x400, 48);
-    AMX(2, x7); //   184 stx x4, [scratch+4096*i0+4608]       mlkem.py:32 > transforms.py:47
+    AMX(2, x7); //   184 stx x4, [scratch+4096*i0+4608]       mlkem.py:32 > transforms.py:48
     MOVZ(x8, 0x1100, 0);
     MOVK(x8, 0x700, 16);
-    AMX(9, x8); //   184 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   184 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
     ADD(x4, x10, 1600);
     MOVK(x4, 0x500, 48);
-    AMX(2, x4); //   185 stx x5, [scratch+4096*i0+4672]       mlkem.py:32 > transforms.py:47
+    AMX(2, x4); //   185 stx x5, [scratch+4096*i0+4672]       mlkem.py:32 > transforms.py:48
     MOVZ(x5, 0x1140, 0);
     MOVK(x5, 0x720, 16);
-    AMX(9, x5); //   185 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   185 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
     ADD(x6, x10, 1664);
     MOVK(x6, 0x600, 48);
-    AMX(2, x6); //   186 stx x6, [scratch+4096*i0+4736]       mlkem.py:32 > transforms.py:47
+    AMX(2, x6); //   186 stx x6, [scratch+4096*i0+4736]       mlkem.py:32 > transforms.py:48
     MOVZ(x7, 0x1180, 0);
     MOVK(x7, 0x740, 16);
-    AMX(9, x7); //   186 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   186 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
     ADD(x8, x10, 1728);
     MOVK(x8, 0x700, 48);
-    AMX(2, x8); //   187 stx x7, [scratch+4096*i0+4800]       mlkem.py:32 > transforms.py:47
+    AMX(2, x8); //   187 stx x7, [scratch+4096*i0+4800]       mlkem.py:32 > transforms.py:48
     MOVZ(x4, 0x11c0, 0);
     MOVK(x4, 0x760, 16);
-    AMX(9, x4); //   187 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+    AMX(9, x4); //   187 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
     ADD(x5, x10, 1792);
     MOVK(x5, 0x400, 48);
-    AMX(3, x5); //   188 sty y4, [scratch+4096*i0+4864]       mlkem.py:32 > transforms.py:47
+    AMX(3, x5); //   188 sty y4, [scratch+4096*i0+4864]       mlkem.py:32 > transforms.py:48
     MOVZ(x6, 0x1500, 0);
     MOVK(x6, 0x780, 16);
-    AMX(9, x6); //   188 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   188 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
     ADD(x7, x10, 1856);
     MOVK(x7, 0x500, 48);
-    AMX(3, x7); //   189 sty y5, [scratch+4096*i0+4928]       mlkem.py:32 > transforms.py:47
+    AMX(3, x7); //   189 sty y5, [scratch+4096*i0+4928]       mlkem.py:32 > transforms.py:48
     MOVZ(x8, 0x1540, 0);
     MOVK(x8, 0x7a0, 16);
-    AMX(9, x8); //   189 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   189 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
     ADD(x4, x10, 1920);
     MOVK(x4, 0x600, 48);
-    AMX(3, x4); //   190 sty y6, [scratch+4096*i0+4992]       mlkem.py:32 > transforms.py:47
+    AMX(3, x4); //   190 sty y6, [scratch+4096*i0+4992]       mlkem.py:32 > transforms.py:48
     MOVZ(x5, 0x1580, 0);
     MOVK(x5, 0x7c0, 16);
-    AMX(9, x5); //   190 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   190 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
     ADD(x6, x10, 1984);
     MOVK(x6, 0x700, 48);
-    AMX(3, x6); //   191 sty y7, [scratch+4096*i0+5056]       mlkem.py:32 > transforms.py:47
+    AMX(3, x6); //   191 sty y7, [scratch+4096*i0+5056]       mlkem.py:32 > transforms.py:48
     MOVZ(x7, 0x15c0, 0);
     MOVK(x7, 0x7e0, 16);
-    AMX(9, x7); //   191 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   191 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
     ADD(x8, x10, 2048);
-    AMX(2, x8); //   192 stx x0, [scratch+4096*i0+5120]       mlkem.py:32 > transforms.py:47
+    AMX(2, x8); //   192 stx x0, [scratch+4096*i0+5120]       mlkem.py:32 > transforms.py:48
     ADD(x4, x9, 64);
     MOVK(x4, 0x100, 48);
-    AMX(4, x4); //   192 ldz z1, [a+128*i0+192]               mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   192 ldz z1, [a+128*i0+192]               mlkem.py:32 > transforms.py:46
     ADD(x5, x10, 2112);
     MOVK(x5, 0x100, 48);
-    AMX(2, x5); //   193 stx x1, [scratch+4096*i0+5184]       mlkem.py:32 > transforms.py:47
+    AMX(2, x5); //   193 stx x1, [scratch+4096*i0+5184]       mlkem.py:32 > transforms.py:48
     ADD(x6, x9, 576);
     MOVK(x6, 0x300, 48);
-    AMX(4, x6); //   193 ldz z3, [a+128*i0+704]               mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   193 ldz z3, [a+128*i0+704]               mlkem.py:32 > transforms.py:46
     ADD(x7, x10, 2176);
     MOVK(x7, 0x200, 48);
-    AMX(2, x7); //   194 stx x2, [scratch+4096*i0+5248]       mlkem.py:32 > transforms.py:47
+    AMX(2, x7); //   194 stx x2, [scratch+4096*i0+5248]       mlkem.py:32 > transforms.py:48
     ADD(x8, x9, 1088);
     MOVK(x8, 0x500, 48);
-    AMX(4, x8); //   194 ldz z5, [a+128*i0+1216]              mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   194 ldz z5, [a+128*i0+1216]              mlkem.py:32 > transforms.py:46
     ADD(x4, x10, 2240);
     MOVK(x4, 0x300, 48);
-    AMX(2, x4); //   195 stx x3, [scratch+4096*i0+5312]       mlkem.py:32 > transforms.py:47
+    AMX(2, x4); //   195 stx x3, [scratch+4096*i0+5312]       mlkem.py:32 > transforms.py:48
     ADD(x5, x9, 1600);
     MOVK(x5, 0x700, 48);
-    AMX(4, x5); //   195 ldz z7, [a+128*i0+1728]              mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   195 ldz z7, [a+128*i0+1728]              mlkem.py:32 > transforms.py:46
     ADD(x6, x10, 2304);
-    AMX(3, x6); //   196 sty y0, [scratch+4096*i0+5376]       mlkem.py:32 > transforms.py:47
+    AMX(3, x6); //   196 sty y0, [scratch+4096*i0+5376]       mlkem.py:32 > transforms.py:48
     ADD(x7, x9, 2112);
     MOVK(x7, 0x900, 48);
-    AMX(4, x7); //   196 ldz z9, [a+128*i0+2240]              mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   196 ldz z9, [a+128*i0+2240]              mlkem.py:32 > transforms.py:46
     ADD(x8, x10, 2368);
     MOVK(x8, 0x100, 48);
-    AMX(3, x8); //   197 sty y1, [scratch+4096*i0+5440]       mlkem.py:32 > transforms.py:47
+    AMX(3, x8); //   197 sty y1, [scratch+4096*i0+5440]       mlkem.py:32 > transforms.py:48
     ADD(x4, x9, 2624);
     MOVK(x4, 0xb00, 48);
-    AMX(4, x4); //   197 ldz z11, [a+128*i0+2752]             mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   197 ldz z11, [a+128*i0+2752]             mlkem.py:32 > transforms.py:46
     ADD(x5, x10, 2432);
     MOVK(x5, 0x200, 48);
-    AMX(3, x5); //   198 sty y2, [scratch+4096*i0+5504]       mlkem.py:32 > transforms.py:47
+    AMX(3, x5); //   198 sty y2, [scratch+4096*i0+5504]       mlkem.py:32 > transforms.py:48
     ADD(x6, x9, 3136);
     MOVK(x6, 0xd00, 48);
-    AMX(4, x6); //   198 ldz z13, [a+128*i0+3264]             mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   198 ldz z13, [a+128*i0+3264]             mlkem.py:32 > transforms.py:46
     ADD(x7, x10, 2496);
     MOVK(x7, 0x300, 48);
-    AMX(3, x7); //   199 sty y3, [scratch+4096*i0+5568]       mlkem.py:32 > transforms.py:47
+    AMX(3, x7); //   199 sty y3, [scratch+4096*i0+5568]       mlkem.py:32 > transforms.py:48
     ADD(x8, x9, 3648);
     MOVK(x8, 0xf00, 48);
-    AMX(4, x8); //   199 ldz z15, [a+128*i0+3776]             mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   199 ldz z15, [a+128*i0+3776]             mlkem.py:32 > transforms.py:46
     ADD(x4, x10, 2560);
     MOVK(x4, 0x400, 48);
-    AMX(2, x4); //   200 stx x4, [scratch+4096*i0+5632]       mlkem.py:32 > transforms.py:47
+    AMX(2, x4); //   200 stx x4, [scratch+4096*i0+5632]       mlkem.py:32 > transforms.py:48
     ADD(x5, x6, 1024);
     MOVK(x5, 0x1100, 48);
-    AMX(4, x5); //   200 ldz z17, [a+128*i0+4288]             mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   200 ldz z17, [a+128*i0+4288]             mlkem.py:32 > transforms.py:46
     ADD(x6, x10, 2624);
     MOVK(x6, 0x500, 48);
-    AMX(2, x6); //   201 stx x5, [scratch+4096*i0+5696]       mlkem.py:32 > transforms.py:47
+    AMX(2, x6); //   201 stx x5, [scratch+4096*i0+5696]       mlkem.py:32 > transforms.py:48
     ADD(x7, x8, 1024);
     MOVK(x7, 0x1300, 48);
-    AMX(4, x7); //   201 ldz z19, [a+128*i0+4800]             mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   201 ldz z19, [a+128*i0+4800]             mlkem.py:32 > transforms.py:46
     ADD(x8, x10, 2688);
     MOVK(x8, 0x600, 48);
-    AMX(2, x8); //   202 stx x6, [scratch+4096*i0+5760]       mlkem.py:32 > transforms.py:47
+    AMX(2, x8); //   202 stx x6, [scratch+4096*i0+5760]       mlkem.py:32 > transforms.py:48
     ADD(x4, x5, 1024);
     MOVK(x4, 0x1500, 48);
-    AMX(4, x4); //   202 ldz z21, [a+128*i0+5312]             mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   202 ldz z21, [a+128*i0+5312]             mlkem.py:32 > transforms.py:46
     ADD(x5, x10, 2752);
     MOVK(x5, 0x700, 48);
-    AMX(2, x5); //   203 stx x7, [scratch+4096*i0+5824]       mlkem.py:32 > transforms.py:47
+    AMX(2, x5); //   203 stx x7, [scratch+4096*i0+5824]       mlkem.py:32 > transforms.py:48
     ADD(x6, x7, 1024);
     MOVK(x6, 0x1700, 48);
-    AMX(4, x6); //   203 ldz z23, [a+128*i0+5824]             mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   203 ldz z23, [a+128*i0+5824]             mlkem.py:32 > transforms.py:46
     ADD(x7, x10, 2816);
     MOVK(x7, 0x400, 48);
-    AMX(3, x7); //   204 sty y4, [scratch+4096*i0+5888]       mlkem.py:32 > transforms.py:47
+    AMX(3, x7); //   204 sty y4, [scratch+4096*i0+5888]       mlkem.py:32 > transforms.py:48
     ADD(x8, x4, 1024);
     MOVK(x8, 0x1900, 48);
-    AMX(4, x8); //   204 ldz z25, [a+128*i0+6336]             mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   204 ldz z25, [a+128*i0+6336]             mlkem.py:32 > transforms.py:46
     ADD(x4, x10, 2880);
     MOVK(x4, 0x500, 48);
-    AMX(3, x4); //   205 sty y5, [scratch+4096*i0+5952]       mlkem.py:32 > transforms.py:47
+    AMX(3, x4); //   205 sty y5, [scratch+4096*i0+5952]       mlkem.py:32 > transforms.py:48
     ADD(x5, x6, 1024);
     MOVK(x5, 0x1b00, 48);
-    AMX(4, x5); //   205 ldz z27, [a+128*i0+6848]             mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   205 ldz z27, [a+128*i0+6848]             mlkem.py:32 > transforms.py:46
     ADD(x6, x10, 2944);
     MOVK(x6, 0x600, 48);
-    AMX(3, x6); //   206 sty y6, [scratch+4096*i0+6016]       mlkem.py:32 > transforms.py:47
+    AMX(3, x6); //   206 sty y6, [scratch+4096*i0+6016]       mlkem.py:32 > transforms.py:48
     ADD(x7, x5, 512);
     MOVK(x7, 0x1d00, 48);
-    AMX(4, x7); //   206 ldz z29, [a+128*i0+7360]             mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   206 ldz z29, [a+128*i0+7360]             mlkem.py:32 > transforms.py:46
     ADD(x8, x10, 3008);
     MOVK(x8, 0x700, 48);
-    AMX(3, x8); //   207 sty y7, [scratch+4096*i0+6080]       mlkem.py:32 > transforms.py:47
+    AMX(3, x8); //   207 sty y7, [scratch+4096*i0+6080]       mlkem.py:32 > transforms.py:48
     ADD(x4, x5, 1024);
     MOVK(x4, 0x1f00, 48);
-    AMX(4, x4); //   207 ldz z31, [a+128*i0+7872]             mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   207 ldz z31, [a+128*i0+7872]             mlkem.py:32 > transforms.py:46
     ADD(x5, x5, 1536);
     MOVK(x5, 0x2100, 48);
-    AMX(4, x5); //   208 ldz z33, [a+128*i0+8384]             mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   208 ldz z33, [a+128*i0+8384]             mlkem.py:32 > transforms.py:46
     ADD(x6, x4, 1024);
     MOVK(x6, 0x2300, 48);
-    AMX(4, x6); //   209 ldz z35, [a+128*i0+8896]             mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   209 ldz z35, [a+128*i0+8896]             mlkem.py:32 > transforms.py:46
     ADD(x7, x4, 1536);
     MOVK(x7, 0x2500, 48);
-    AMX(4, x7); //   210 ldz z37, [a+128*i0+9408]             mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   210 ldz z37, [a+128*i0+9408]             mlkem.py:32 > transforms.py:46
     ADD(x8, x4, 2048);
     MOVK(x8, 0x2700, 48);
-    AMX(4, x8); //   211 ldz z39, [a+128*i0+9920]             mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   211 ldz z39, [a+128*i0+9920]             mlkem.py:32 > transforms.py:46
     ADD(x4, x4, 2560);
     MOVK(x4, 0x2900, 48);
-    AMX(4, x4); //   212 ldz z41, [a+128*i0+10432]            mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   212 ldz z41, [a+128*i0+10432]            mlkem.py:32 > transforms.py:46
     ADD(x5, x5, 2560);
     MOVK(x5, 0x2b00, 48);
-    AMX(4, x5); //   213 ldz z43, [a+128*i0+10944]            mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   213 ldz z43, [a+128*i0+10944]            mlkem.py:32 > transforms.py:46
     ADD(x6, x4, 1024);
     MOVK(x6, 0x2d00, 48);
-    AMX(4, x6); //   214 ldz z45, [a+128*i0+11456]            mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   214 ldz z45, [a+128*i0+11456]            mlkem.py:32 > transforms.py:46
     ADD(x7, x4, 1536);
     MOVK(x7, 0x2f00, 48);
-    AMX(4, x7); //   215 ldz z47, [a+128*i0+11968]            mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   215 ldz z47, [a+128*i0+11968]            mlkem.py:32 > transforms.py:46
     ADD(x8, x4, 2048);
     MOVK(x8, 0x3100, 48);
-    AMX(4, x8); //   216 ldz z49, [a+128*i0+12480]            mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   216 ldz z49, [a+128*i0+12480]            mlkem.py:32 > transforms.py:46
     ADD(x4, x4, 2560);
     MOVK(x4, 0x3300, 48);
-    AMX(4, x4); //   217 ldz z51, [a+128*i0+12992]            mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   217 ldz z51, [a+128*i0+12992]            mlkem.py:32 > transforms.py:46
     ADD(x5, x5, 2560);
     MOVK(x5, 0x3500, 48);
-    AMX(4, x5); //   218 ldz z53, [a+128*i0+13504]            mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   218 ldz z53, [a+128*i0+13504]            mlkem.py:32 > transforms.py:46
     ADD(x6, x4, 1024);
     MOVK(x6, 0x3700, 48);
-    AMX(4, x6); //   219 ldz z55, [a+128*i0+14016]            mlkem.py:32 > transforms.py:45
+    AMX(4, x6); //   219 ldz z55, [a+128*i0+14016]            mlkem.py:32 > transforms.py:46
     ADD(x7, x4, 1536);
     MOVK(x7, 0x3900, 48);
-    AMX(4, x7); //   220 ldz z57, [a+128*i0+14528]            mlkem.py:32 > transforms.py:45
+    AMX(4, x7); //   220 ldz z57, [a+128*i0+14528]            mlkem.py:32 > transforms.py:46
     ADD(x8, x4, 2048);
     MOVK(x8, 0x3b00, 48);
-    AMX(4, x8); //   221 ldz z59, [a+128*i0+15040]            mlkem.py:32 > transforms.py:45
+    AMX(4, x8); //   221 ldz z59, [a+128*i0+15040]            mlkem.py:32 > transforms.py:46
     ADD(x4, x4, 2560);
     MOVK(x4, 0x3d00, 48);
-    AMX(4, x4); //   222 ldz z61, [a+128*i0+15552]            mlkem.py:32 > transforms.py:45
+    AMX(4, x4); //   222 ldz z61, [a+128*i0+15552]            mlkem.py:32 > transforms.py:46
     ADD(x5, x5, 2560);
     MOVK(x5, 0x3f00, 48);
-    AMX(4, x5); //   223 ldz z63, [a+128*i0+16064]            mlkem.py:32 > transforms.py:45
+    AMX(4, x5); //   223 ldz z63, [a+128*i0+16064]            mlkem.py:32 > transforms.py:46
     ADD(x6, x11, 1048576);
-    AMX(9, x6); //   224 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   224 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
     ADD(x7, x12, 1048576);
-    AMX(9, x7); //   225 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   225 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
     ADD(x8, x13, 1048576);
-    AMX(9, x8); //   226 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   226 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
     ADD(x4, x14, 1048576);
-    AMX(9, x4); //   227 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+    AMX(9, x4); //   227 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
     ADD(x5, x15, 1048576);
-    AMX(9, x5); //   228 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   228 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
     MOVZ(x6, 0x1440, 0);
     MOVK(x6, 0x4b0, 16);
-    AMX(9, x6); //   229 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   229 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
     MOVZ(x7, 0x1480, 0);
     MOVK(x7, 0x4d0, 16);
-    AMX(9, x7); //   230 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   230 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
     MOVZ(x8, 0x14c0, 0);
     MOVK(x8, 0x4f0, 16);
-    AMX(9, x8); //   231 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   231 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
     MOVZ(x4, 0x1100, 0);
     MOVK(x4, 0x510, 16);
-    AMX(9, x4); //   232 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+    AMX(9, x4); //   232 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
     MOVZ(x5, 0x1140, 0);
     MOVK(x5, 0x530, 16);
-    AMX(9, x5); //   233 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   233 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
     MOVZ(x6, 0x1180, 0);
     MOVK(x6, 0x550, 16);
-    AMX(9, x6); //   234 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   234 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
     MOVZ(x7, 0x11c0, 0);
     MOVK(x7, 0x570, 16);
-    AMX(9, x7); //   235 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   235 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
     MOVZ(x8, 0x1500, 0);
     MOVK(x8, 0x590, 16);
-    AMX(9, x8); //   236 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   236 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
     MOVZ(x4, 0x1540, 0);
     MOVK(x4, 0x5b0, 16);
-    AMX(9, x4); //   237 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+    AMX(9, x4); //   237 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
     MOVZ(x5, 0x1580, 0);
     MOVK(x5, 0x5d0, 16);
-    AMX(9, x5); //   238 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   238 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
     MOVZ(x6, 0x15c0, 0);
     MOVK(x6, 0x5f0, 16);
-    AMX(9, x6); //   239 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   239 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
     ADD(x7, x10, 3072);
-    AMX(2, x7); //   240 stx x0, [scratch+4096*i0+6144]       mlkem.py:32 > transforms.py:47
+    AMX(2, x7); //   240 stx x0, [scratch+4096*i0+6144]       mlkem.py:32 > transforms.py:48
     MOVZ(x8, 0x1000, 0);
     MOVK(x8, 0x610, 16);
-    AMX(9, x8); //   240 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   240 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
     ADD(x4, x10, 3136);
     MOVK(x4, 0x100, 48);
-    AMX(2, x4); //   241 stx x1, [scratch+4096*i0+6208]       mlkem.py:32 > transforms.py:47
+    AMX(2, x4); //   241 stx x1, [scratch+4096*i0+6208]       mlkem.py:32 > transforms.py:48
     MOVZ(x5, 0x1040, 0);
     MOVK(x5, 0x630, 16);
-    AMX(9, x5); //   241 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   241 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
     ADD(x6, x10, 3200);
     MOVK(x6, 0x200, 48);
-    AMX(2, x6); //   242 stx x2, [scratch+4096*i0+6272]       mlkem.py:32 > transforms.py:47
+    AMX(2, x6); //   242 stx x2, [scratch+4096*i0+6272]       mlkem.py:32 > transforms.py:48
     MOVZ(x7, 0x1080, 0);
     MOVK(x7, 0x650, 16);
-    AMX(9, x7); //   242 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   242 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
     ADD(x8, x10, 3264);
     MOVK(x8, 0x300, 48);
-    AMX(2, x8); //   243 stx x3, [scratch+4096*i0+6336]       mlkem.py:32 > transforms.py:47
+    AMX(2, x8); //   243 stx x3, [scratch+4096*i0+6336]       mlkem.py:32 > transforms.py:48
     MOVZ(x4, 0x10c0, 0);
     MOVK(x4, 0x670, 16);
-    AMX(9, x4); //   243 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+    AMX(9, x4); //   243 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
     ADD(x5, x10, 3328);
-    AMX(3, x5); //   244 sty y0, [scratch+4096*i0+6400]       mlkem.py:32 > transforms.py:47
+    AMX(3, x5); //   244 sty y0, [scratch+4096*i0+6400]       mlkem.py:32 > transforms.py:48
     MOVZ(x6, 0x1400, 0);
     MOVK(x6, 0x690, 16);
-    AMX(9, x6); //   244 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   244 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
     ADD(x7, x10, 3392);
     MOVK(x7, 0x100, 48);
-    AMX(3, x7); //   245 sty y1, [scratch+4096*i0+6464]       mlkem.py:32 > transforms.py:47
+    AMX(3, x7); //   245 sty y1, [scratch+4096*i0+6464]       mlkem.py:32 > transforms.py:48
     MOVZ(x8, 0x1440, 0);
     MOVK(x8, 0x6b0, 16);
-    AMX(9, x8); //   245 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   245 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
     ADD(x4, x10, 3456);
     MOVK(x4, 0x200, 48);
-    AMX(3, x4); //   246 sty y2, [scratch+4096*i0+6528]       mlkem.py:32 > transforms.py:47
+    AMX(3, x4); //   246 sty y2, [scratch+4096*i0+6528]       mlkem.py:32 > transforms.py:48
     MOVZ(x5, 0x1480, 0);
     MOVK(x5, 0x6d0, 16);
-    AMX(9, x5); //   246 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   246 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
     ADD(x6, x10, 3520);
     MOVK(x6, 0x300, 48);
-    AMX(3, x6); //   247 sty y3, [scratch+4096*i0+6592]       mlkem.py:32 > transforms.py:47
+    AMX(3, x6); //   247 sty y3, [scratch+4096*i0+6592]       mlkem.py:32 > transforms.py:48
     MOVZ(x7, 0x14c0, 0);
     MOVK(x7, 0x6f0, 16);
-    AMX(9, x7); //   247 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   247 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
     ADD(x8, x10, 3584);
     MOVK(x8, 0x400, 48);
-    AMX(2, x8); //   248 stx x4, [scratch+4096*i0+6656]       mlkem.py:32 > transforms.py:47
+    AMX(2, x8); //   248 stx x4, [scratch+4096*i0+6656]       mlkem.py:32 > transforms.py:48
     MOVZ(x4, 0x1100, 0);
     MOVK(x4, 0x710, 16);
-    AMX(9, x4); //   248 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+    AMX(9, x4); //   248 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
     ADD(x5, x10, 3648);
     MOVK(x5, 0x500, 48);
-    AMX(2, x5); //   249 stx x5, [scratch+4096*i0+6720]       mlkem.py:32 > transforms.py:47
+    AMX(2, x5); //   249 stx x5, [scratch+4096*i0+6720]       mlkem.py:32 > transforms.py:48
     MOVZ(x6, 0x1140, 0);
     MOVK(x6, 0x730, 16);
-    AMX(9, x6); //   249 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   249 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
     ADD(x7, x10, 3712);
     MOVK(x7, 0x600, 48);
-    AMX(2, x7); //   250 stx x6, [scratch+4096*i0+6784]       mlkem.py:32 > transforms.py:47
+    AMX(2, x7); //   250 stx x6, [scratch+4096*i0+6784]       mlkem.py:32 > transforms.py:48
     MOVZ(x8, 0x1180, 0);
     MOVK(x8, 0x750, 16);
-    AMX(9, x8); //   250 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   250 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
     ADD(x4, x10, 3776);
     MOVK(x4, 0x700, 48);
-    AMX(2, x4); //   251 stx x7, [scratch+4096*i0+6848]       mlkem.py:32 > transforms.py:47
+    AMX(2, x4); //   251 stx x7, [scratch+4096*i0+6848]       mlkem.py:32 > transforms.py:48
     MOVZ(x5, 0x11c0, 0);
     MOVK(x5, 0x770, 16);
-    AMX(9, x5); //   251 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+    AMX(9, x5); //   251 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
     ADD(x6, x10, 3840);
     MOVK(x6, 0x400, 48);
-    AMX(3, x6); //   252 sty y4, [scratch+4096*i0+6912]       mlkem.py:32 > transforms.py:47
+    AMX(3, x6); //   252 sty y4, [scratch+4096*i0+6912]       mlkem.py:32 > transforms.py:48
     MOVZ(x7, 0x1500, 0);
     MOVK(x7, 0x790, 16);
-    AMX(9, x7); //   252 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+    AMX(9, x7); //   252 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
     ADD(x8, x10, 3904);
     MOVK(x8, 0x500, 48);
-    AMX(3, x8); //   253 sty y5, [scratch+4096*i0+6976]       mlkem.py:32 > transforms.py:47
+    AMX(3, x8); //   253 sty y5, [scratch+4096*i0+6976]       mlkem.py:32 > transforms.py:48
     MOVZ(x4, 0x1540, 0);
     MOVK(x4, 0x7b0, 16);
-    AMX(9, x4); //   253 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+    AMX(9, x4); //   253 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
     ADD(x5, x10, 3968);
     MOVK(x5, 0x600, 48);
-    AMX(3, x5); //   254 sty y6, [scratch+4096*i0+7040]       mlkem.py:32 > transforms.py:47
+    AMX(3, x5); //   254 sty y6, [scratch+4096*i0+7040]       mlkem.py:32 > transforms.py:48
     MOVZ(x6, 0x1580, 0);
     MOVK(x6, 0x7d0, 16);
-    AMX(9, x6); //   254 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+    AMX(9, x6); //   254 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
     ADD(x7, x10, 4032);
     MOVK(x7, 0x700, 48);
-    AMX(3, x7); //   255 sty y7, [scratch+4096*i0+7104]       mlkem.py:32 > transforms.py:47
+    AMX(3, x7); //   255 sty y7, [scratch+4096*i0+7104]       mlkem.py:32 > transforms.py:48
     MOVZ(x8, 0x15c0, 0);
     MOVK(x8, 0x7f0, 16);
-    AMX(9, x8); //   255 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+    AMX(9, x8); //   255 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
     ADD(x9, x9, 128);
     ADD(x10, x10, 4096);
   } while (AGAIN(x16));
   ADD(x16, x2, 3712);
   ADD(x16, x16, 12288);
   MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   522 stx x6, [scratch+16000]              mlkem.py:32 > transforms.py:47
+  AMX(2, x16); //   522 stx x6, [scratch+16000]              mlkem.py:32 > transforms.py:48
   ADD(x9, x3, 128);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   500 ldx x6, [constants+128]              mlkem.py:32 > transforms.py:51
+  AMX(0, x9); //   500 ldx x6, [constants+128]              mlkem.py:32 > transforms.py:52
   ADD(x10, x16, -192);
   MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   519 sty y3, [scratch+15808]              mlkem.py:32 > transforms.py:47
+  AMX(3, x10); //   519 sty y3, [scratch+15808]              mlkem.py:32 > transforms.py:48
   ADD(x11, x2, 3072);
   ADD(x11, x11, 12288);
-  AMX(2, x11); //   512 stx x0, [scratch+15360]              mlkem.py:32 > transforms.py:47
+  AMX(2, x11); //   512 stx x0, [scratch+15360]              mlkem.py:32 > transforms.py:48
   ADD(x12, x2, 0);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   501 ldy y3, [scratch]                    mlkem.py:32 > transforms.py:51
-  AMX(0, x3); //   502 ldx x0, [constants]                  mlkem.py:32 > transforms.py:51
+  AMX(1, x12); //   501 ldy y3, [scratch]                    mlkem.py:32 > transforms.py:52
+  AMX(0, x3); //   502 ldx x0, [constants]                  mlkem.py:32 > transforms.py:52
   MOVZ(x13, 0xc0, 0);
   MOVK(x13, 0x800, 16);
   MOVK(x13, 0x4000, 48);
-  AMX(14, x13); //   516 mac16 z[:].32b = x[0] (*) y[192]     mlkem.py:32 > transforms.py:51
+  AMX(14, x13); //   516 mac16 z[:].32b = x[0] (*) y[192]     mlkem.py:32 > transforms.py:52
   ADD(x14, x11, 320);
   MOVK(x14, 0x100, 48);
-  AMX(3, x14); //   517 sty y1, [scratch+15680]              mlkem.py:32 > transforms.py:47
+  AMX(3, x14); //   517 sty y1, [scratch+15680]              mlkem.py:32 > transforms.py:48
   ADD(x15, x3, 64);
-  AMX(0, x15); //   503 ldx x0, [constants+64]               mlkem.py:32 > transforms.py:51
+  AMX(0, x15); //   503 ldx x0, [constants+64]               mlkem.py:32 > transforms.py:52
   ADD(x4, x2, 64);
   MOVK(x4, 0x100, 48);
-  AMX(1, x4); //   504 ldy y1, [scratch+64]                 mlkem.py:32 > transforms.py:51
+  AMX(1, x4); //   504 ldy y1, [scratch+64]                 mlkem.py:32 > transforms.py:52
   MOVZ(x5, 0x40, 0);
   MOVK(x5, 0x400, 16);
   MOVK(x5, 0xc00, 32);
   MOVK(x5, 0x8000, 48);
-  AMX(20, x5); //   520 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x5); //   520 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x6, x14, -256);
-  AMX(2, x6); //   513 stx x1, [scratch+15424]              mlkem.py:32 > transforms.py:47
+  AMX(2, x6); //   513 stx x1, [scratch+15424]              mlkem.py:32 > transforms.py:48
   ADD(x7, x11, 384);
   MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   518 sty y2, [scratch+15744]              mlkem.py:32 > transforms.py:47
+  AMX(3, x7); //   518 sty y2, [scratch+15744]              mlkem.py:32 > transforms.py:48
   ADD(x8, x3, 192);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   506 ldx x1, [constants+192]              mlkem.py:32 > transforms.py:51
+  AMX(0, x8); //   506 ldx x1, [constants+192]              mlkem.py:32 > transforms.py:52
   ADD(x16, x2, 128);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   507 ldy y2, [scratch+128]                mlkem.py:32 > transforms.py:51
+  AMX(1, x16); //   507 ldy y2, [scratch+128]                mlkem.py:32 > transforms.py:52
   ADD(x9, x12, 192);
-  AMX(1, x9); //   508 ldy y3, [scratch+192]                mlkem.py:32 > transforms.py:51
+  AMX(1, x9); //   508 ldy y3, [scratch+192]                mlkem.py:32 > transforms.py:52
   ADD(x10, x5, 64);
   ADD(x10, x10, 393216);
-  AMX(20, x10); //   524 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x10); //   524 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   ADD(x11, x5, 128);
   ADD(x11, x11, 65536);
-  AMX(20, x11); //   528 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x11); //   528 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x12, x3, 256);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   509 ldx x6, [constants+256]              mlkem.py:32 > transforms.py:51
+  AMX(0, x12); //   509 ldx x6, [constants+256]              mlkem.py:32 > transforms.py:52
   ADD(x13, x4, 192);
-  AMX(1, x13); //   510 ldy y1, [scratch+256]                mlkem.py:32 > transforms.py:51
+  AMX(1, x13); //   510 ldy y1, [scratch+256]                mlkem.py:32 > transforms.py:52
   ADD(x14, x5, 393216);
-  AMX(20, x14); //   532 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x14); //   532 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x15, x9, 384);
-  AMX(1, x15); //   511 ldy y3, [scratch+576]                mlkem.py:32 > transforms.py:51
+  AMX(1, x15); //   511 ldy y3, [scratch+576]                mlkem.py:32 > transforms.py:52
   ADD(x4, x4, 256);
-  AMX(1, x4); //   512 ldy y1, [scratch+320]                mlkem.py:32 > transforms.py:51
+  AMX(1, x4); //   512 ldy y1, [scratch+320]                mlkem.py:32 > transforms.py:52
   ADD(x6, x7, 320);
   MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   523 stx x7, [scratch+16064]              mlkem.py:32 > transforms.py:47
+  AMX(2, x6); //   523 stx x7, [scratch+16064]              mlkem.py:32 > transforms.py:48
   ADD(x7, x3, 320);
-  AMX(0, x7); //   513 ldx x0, [constants+320]              mlkem.py:32 > transforms.py:51
+  AMX(0, x7); //   513 ldx x0, [constants+320]              mlkem.py:32 > transforms.py:52
   ADD(x8, x16, 3072);
   ADD(x8, x8, 12288);
-  AMX(2, x8); //   514 stx x2, [scratch+15488]              mlkem.py:32 > transforms.py:47
+  AMX(2, x8); //   514 stx x2, [scratch+15488]              mlkem.py:32 > transforms.py:48
   ADD(x16, x8, 384);
   MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   520 stx x4, [scratch+15872]              mlkem.py:32 > transforms.py:47
+  AMX(2, x16); //   520 stx x4, [scratch+15872]              mlkem.py:32 > transforms.py:48
   ADD(x9, x8, 704);
   MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   525 sty y5, [scratch+16192]              mlkem.py:32 > transforms.py:47
+  AMX(3, x9); //   525 sty y5, [scratch+16192]              mlkem.py:32 > transforms.py:48
   ADD(x10, x2, 3328);
   ADD(x10, x10, 12288);
-  AMX(3, x10); //   516 sty y0, [scratch+15616]              mlkem.py:32 > transforms.py:47
+  AMX(3, x10); //   516 sty y0, [scratch+15616]              mlkem.py:32 > transforms.py:48
   ADD(x12, x12, 192);
-  AMX(0, x12); //   514 ldx x6, [constants+448]              mlkem.py:32 > transforms.py:51
+  AMX(0, x12); //   514 ldx x6, [constants+448]              mlkem.py:32 > transforms.py:52
   ADD(x13, x2, 384);
   MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   515 ldy y2, [scratch+384]                mlkem.py:32 > transforms.py:51
+  AMX(1, x13); //   515 ldy y2, [scratch+384]                mlkem.py:32 > transforms.py:52
   ADD(x15, x3, 384);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   516 ldx x4, [constants+384]              mlkem.py:32 > transforms.py:51
+  AMX(0, x15); //   516 ldx x4, [constants+384]              mlkem.py:32 > transforms.py:52
   ADD(x4, x2, 512);
-  AMX(1, x4); //   517 ldy y0, [scratch+512]                mlkem.py:32 > transforms.py:51
+  AMX(1, x4); //   517 ldy y0, [scratch+512]                mlkem.py:32 > transforms.py:52
   ADD(x6, x3, 704);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   518 ldx x2, [constants+704]              mlkem.py:32 > transforms.py:51
+  AMX(0, x6); //   518 ldx x2, [constants+704]              mlkem.py:32 > transforms.py:52
   ADD(x7, x3, 768);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   519 ldx x7, [constants+768]              mlkem.py:32 > transforms.py:51
+  AMX(0, x7); //   519 ldx x7, [constants+768]              mlkem.py:32 > transforms.py:52
   ADD(x8, x2, 768);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   520 ldy y5, [scratch+768]                mlkem.py:32 > transforms.py:51
-  AMX(20, x5); //   536 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(1, x8); //   520 ldy y5, [scratch+768]                mlkem.py:32 > transforms.py:52
+  AMX(20, x5); //   536 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x16, x5, 64);
   ADD(x16, x16, 262144);
-  AMX(20, x16); //   540 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x16); //   540 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   ADD(x9, x13, 256);
-  AMX(1, x9); //   521 ldy y2, [scratch+640]                mlkem.py:32 > transforms.py:51
+  AMX(1, x9); //   521 ldy y2, [scratch+640]                mlkem.py:32 > transforms.py:52
   ADD(x10, x2, 448);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   522 ldy y1, [scratch+448]                mlkem.py:32 > transforms.py:51
-  AMX(20, x14); //   544 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(1, x10); //   522 ldy y1, [scratch+448]                mlkem.py:32 > transforms.py:52
+  AMX(20, x14); //   544 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x12, x3, 576);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   523 ldx x1, [constants+576]              mlkem.py:32 > transforms.py:51
+  AMX(0, x12); //   523 ldx x1, [constants+576]              mlkem.py:32 > transforms.py:52
   ADD(x13, x3, 512);
   MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   524 ldx x6, [constants+512]              mlkem.py:32 > transforms.py:51
+  AMX(0, x13); //   524 ldx x6, [constants+512]              mlkem.py:32 > transforms.py:52
   ADD(x15, x14, -64);
-  AMX(20, x15); //   548 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x11); //   552 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x15); //   548 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x11); //   552 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x4, x12, 64);
-  AMX(0, x4); //   525 ldx x1, [constants+640]              mlkem.py:32 > transforms.py:51
+  AMX(0, x4); //   525 ldx x1, [constants+640]              mlkem.py:32 > transforms.py:52
   ADD(x6, x11, -64);
-  AMX(20, x6); //   556 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x6); //   556 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   ADD(x7, x2, 704);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   526 ldy y3, [scratch+704]                mlkem.py:32 > transforms.py:51
+  AMX(1, x7); //   526 ldy y3, [scratch+704]                mlkem.py:32 > transforms.py:52
   ADD(x8, x11, 65536);
-  AMX(20, x8); //   560 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x8); //   560 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x5, x5, 256);
   ADD(x5, x5, 458752);
-  AMX(20, x5); //   564 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x5); //   564 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   ADD(x16, x2, 960);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   527 ldy y5, [scratch+960]                mlkem.py:32 > transforms.py:51
+  AMX(1, x16); //   527 ldy y5, [scratch+960]                mlkem.py:32 > transforms.py:52
   ADD(x9, x7, 2560);
   ADD(x9, x9, 12288);
-  AMX(2, x9); //   526 stx x3, [scratch+15552]              mlkem.py:32 > transforms.py:47
+  AMX(2, x9); //   526 stx x3, [scratch+15552]              mlkem.py:32 > transforms.py:48
   ADD(x10, x9, 704);
   MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   527 sty y6, [scratch+16256]              mlkem.py:32 > transforms.py:47
+  AMX(3, x10); //   527 sty y6, [scratch+16256]              mlkem.py:32 > transforms.py:48
   ADD(x14, x3, 1024);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   528 ldx x3, [constants+1024]             mlkem.py:32 > transforms.py:51
+  AMX(0, x14); //   528 ldx x3, [constants+1024]             mlkem.py:32 > transforms.py:52
   ADD(x12, x2, 896);
   MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   529 ldy y6, [scratch+896]                mlkem.py:32 > transforms.py:51
+  AMX(1, x12); //   529 ldy y6, [scratch+896]                mlkem.py:32 > transforms.py:52
   ADD(x13, x16, 2688);
   ADD(x13, x13, 12288);
-  AMX(2, x13); //   528 stx x5, [scratch+15936]              mlkem.py:32 > transforms.py:47
+  AMX(2, x13); //   528 stx x5, [scratch+15936]              mlkem.py:32 > transforms.py:48
   ADD(x15, x9, 576);
   MOVK(x15, 0x400, 48);
-  AMX(3, x15); //   529 sty y4, [scratch+16128]              mlkem.py:32 > transforms.py:47
+  AMX(3, x15); //   529 sty y4, [scratch+16128]              mlkem.py:32 > transforms.py:48
   ADD(x11, x9, 768);
   MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   530 sty y7, [scratch+16320]              mlkem.py:32 > transforms.py:47
+  AMX(3, x11); //   530 sty y7, [scratch+16320]              mlkem.py:32 > transforms.py:48
   ADD(x4, x3, 960);
   MOVK(x4, 0x500, 48);
-  AMX(0, x4); //   530 ldx x5, [constants+960]              mlkem.py:32 > transforms.py:51
+  AMX(0, x4); //   530 ldx x5, [constants+960]              mlkem.py:32 > transforms.py:52
   ADD(x6, x2, 1088);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   531 ldy y7, [scratch+1088]               mlkem.py:32 > transforms.py:51
+  AMX(1, x6); //   531 ldy y7, [scratch+1088]               mlkem.py:32 > transforms.py:52
   ADD(x7, x2, 1792);
   MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   532 ldy y4, [scratch+1792]               mlkem.py:32 > transforms.py:51
+  AMX(1, x7); //   532 ldy y4, [scratch+1792]               mlkem.py:32 > transforms.py:52
   ADD(x8, x3, 832);
-  AMX(0, x8); //   533 ldx x0, [constants+832]              mlkem.py:32 > transforms.py:51
+  AMX(0, x8); //   533 ldx x0, [constants+832]              mlkem.py:32 > transforms.py:52
   ADD(x5, x3, 1088);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   534 ldx x6, [constants+1088]             mlkem.py:32 > transforms.py:51
+  AMX(0, x5); //   534 ldx x6, [constants+1088]             mlkem.py:32 > transforms.py:52
   ADD(x16, x3, 1728);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   535 ldx x1, [constants+1728]             mlkem.py:32 > transforms.py:51
+  AMX(0, x16); //   535 ldx x1, [constants+1728]             mlkem.py:32 > transforms.py:52
   ADD(x9, x2, 1024);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   536 ldy y1, [scratch+1024]               mlkem.py:32 > transforms.py:51
+  AMX(1, x9); //   536 ldy y1, [scratch+1024]               mlkem.py:32 > transforms.py:52
   ADD(x10, x2, 832);
-  AMX(1, x10); //   537 ldy y0, [scratch+832]                mlkem.py:32 > transforms.py:51
+  AMX(1, x10); //   537 ldy y0, [scratch+832]                mlkem.py:32 > transforms.py:52
   ADD(x14, x3, 896);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   538 ldx x4, [constants+896]              mlkem.py:32 > transforms.py:51
+  AMX(0, x14); //   538 ldx x4, [constants+896]              mlkem.py:32 > transforms.py:52
   ADD(x12, x2, 1216);
   MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   539 ldy y2, [scratch+1216]               mlkem.py:32 > transforms.py:51
+  AMX(1, x12); //   539 ldy y2, [scratch+1216]               mlkem.py:32 > transforms.py:52
   ADD(x13, x3, 1984);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   540 ldx x2, [constants+1984]             mlkem.py:32 > transforms.py:51
+  AMX(0, x13); //   540 ldx x2, [constants+1984]             mlkem.py:32 > transforms.py:52
   MOVZ(x15, 0x400, 16);
   MOVK(x15, 0xc00, 32);
   MOVK(x15, 0x8000, 48);
-  AMX(20, x15); //   568 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x15); //   568 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   ADD(x11, x15, 384);
   ADD(x11, x11, 262144);
-  AMX(20, x11); //   572 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x11); //   572 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   ADD(x4, x2, 1280);
   MOVK(x4, 0x600, 48);
-  AMX(1, x4); //   541 ldy y6, [scratch+1280]               mlkem.py:32 > transforms.py:51
+  AMX(1, x4); //   541 ldy y6, [scratch+1280]               mlkem.py:32 > transforms.py:52
   ADD(x6, x15, 320);
   ADD(x6, x6, 327680);
-  AMX(20, x6); //   576 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x6); //   576 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   ADD(x7, x2, 1152);
   MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   542 ldy y5, [scratch+1152]               mlkem.py:32 > transforms.py:51
+  AMX(1, x7); //   542 ldy y5, [scratch+1152]               mlkem.py:32 > transforms.py:52
   ADD(x8, x3, 1216);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   543 ldx x5, [constants+1216]             mlkem.py:32 > transforms.py:51
+  AMX(0, x8); //   543 ldx x5, [constants+1216]             mlkem.py:32 > transforms.py:52
   ADD(x5, x15, 64);
   ADD(x5, x5, 196608);
-  AMX(20, x5); //   580 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x5); //   580 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x16, x3, 1152);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   544 ldx x3, [constants+1152]             mlkem.py:32 > transforms.py:51
+  AMX(0, x16); //   544 ldx x3, [constants+1152]             mlkem.py:32 > transforms.py:52
   ADD(x9, x15, 448);
   ADD(x9, x9, 393216);
-  AMX(20, x9); //   584 matint z[:].32b += x[384].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x9); //   584 matint z[:].32b += x[384].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   ADD(x10, x5, 256);
-  AMX(20, x10); //   588 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x10); //   588 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   ADD(x14, x6, -192);
-  AMX(20, x14); //   592 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x14); //   592 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   ADD(x12, x3, 1344);
   MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   545 ldx x7, [constants+1344]             mlkem.py:32 > transforms.py:51
+  AMX(0, x12); //   545 ldx x7, [constants+1344]             mlkem.py:32 > transforms.py:52
   ADD(x13, x2, 1536);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   546 ldy y3, [scratch+1536]               mlkem.py:32 > transforms.py:51
+  AMX(1, x13); //   546 ldy y3, [scratch+1536]               mlkem.py:32 > transforms.py:52
   ADD(x15, x3, 1280);
-  AMX(0, x15); //   547 ldx x0, [constants+1280]             mlkem.py:32 > transforms.py:51
+  AMX(0, x15); //   547 ldx x0, [constants+1280]             mlkem.py:32 > transforms.py:52
   ADD(x11, x2, 1408);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   548 ldy y1, [scratch+1408]               mlkem.py:32 > transforms.py:51
+  AMX(1, x11); //   548 ldy y1, [scratch+1408]               mlkem.py:32 > transforms.py:52
   ADD(x4, x2, 1344);
-  AMX(1, x4); //   549 ldy y0, [scratch+1344]               mlkem.py:32 > transforms.py:51
+  AMX(1, x4); //   549 ldy y0, [scratch+1344]               mlkem.py:32 > transforms.py:52
   ADD(x6, x3, 1792);
   MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   550 ldx x4, [constants+1792]             mlkem.py:32 > transforms.py:51
+  AMX(0, x6); //   550 ldx x4, [constants+1792]             mlkem.py:32 > transforms.py:52
   ADD(x7, x5, -3776);
   ADD(x7, x7, -192512);
-  AMX(20, x7); //   596 matint z[:].32b += x[0].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x7); //   596 matint z[:].32b += x[0].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   ADD(x8, x5, 4032);
   ADD(x8, x8, 258048);
-  AMX(20, x8); //   600 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x8); //   600 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   ADD(x16, x12, 320);
-  AMX(0, x16); //   553 ldx x7, [constants+1664]             mlkem.py:32 > transforms.py:51
+  AMX(0, x16); //   553 ldx x7, [constants+1664]             mlkem.py:32 > transforms.py:52
   ADD(x9, x3, 1600);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   554 ldx x3, [constants+1600]             mlkem.py:32 > transforms.py:51
+  AMX(0, x9); //   554 ldx x3, [constants+1600]             mlkem.py:32 > transforms.py:52
   ADD(x10, x3, 1408);
-  AMX(0, x10); //   555 ldx x0, [constants+1408]             mlkem.py:32 > transforms.py:51
+  AMX(0, x10); //   555 ldx x0, [constants+1408]             mlkem.py:32 > transforms.py:52
   ADD(x14, x5, -196608);
-  AMX(20, x14); //   604 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x14); //   604 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x12, x2, 1472);
   MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   557 ldy y5, [scratch+1472]               mlkem.py:32 > transforms.py:51
+  AMX(1, x12); //   557 ldy y5, [scratch+1472]               mlkem.py:32 > transforms.py:52
   ADD(x13, x2, 1984);
-  AMX(1, x13); //   558 ldy y0, [scratch+1984]               mlkem.py:32 > transforms.py:51
+  AMX(1, x13); //   558 ldy y0, [scratch+1984]               mlkem.py:32 > transforms.py:52
   ADD(x15, x3, 64);
   ADD(x15, x15, 16384);
   MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   559 ldy y2, [constants+16448]            mlkem.py:32 > reductions.py:65
+  AMX(1, x15); //   559 ldy y2, [constants+16448]            mlkem.py:32 > reductions.py:69
   ADD(x11, x2, 1664);
   MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   560 ldy y7, [scratch+1664]               mlkem.py:32 > transforms.py:51
+  AMX(1, x11); //   560 ldy y7, [scratch+1664]               mlkem.py:32 > transforms.py:52
   ADD(x4, x3, 1536);
-  AMX(0, x4); //   561 ldx x0, [constants+1536]             mlkem.py:32 > transforms.py:51
+  AMX(0, x4); //   561 ldx x0, [constants+1536]             mlkem.py:32 > transforms.py:52
   ADD(x6, x3, 1472);
   MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   562 ldx x6, [constants+1472]             mlkem.py:32 > transforms.py:51
+  AMX(0, x6); //   562 ldx x6, [constants+1472]             mlkem.py:32 > transforms.py:52
   ADD(x7, x5, 256);
   ADD(x7, x7, 196608);
-  AMX(20, x7); //   608 matint z[:].32b += x[384].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x7); //   608 matint z[:].32b += x[384].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   ADD(x8, x2, 1600);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   563 ldy y1, [scratch+1600]               mlkem.py:32 > transforms.py:51
+  AMX(1, x8); //   563 ldy y1, [scratch+1600]               mlkem.py:32 > transforms.py:52
   ADD(x16, x14, 128);
-  AMX(20, x16); //   612 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x16); //   612 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x9, x2, 1920);
   MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   565 ldy y6, [scratch+1920]               mlkem.py:32 > transforms.py:51
-  AMX(20, x5); //   616 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(1, x9); //   565 ldy y6, [scratch+1920]               mlkem.py:32 > transforms.py:52
+  AMX(20, x5); //   616 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x10, x2, 1728);
   MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   569 ldy y3, [scratch+1728]               mlkem.py:32 > transforms.py:51
+  AMX(1, x10); //   569 ldy y3, [scratch+1728]               mlkem.py:32 > transforms.py:52
   ADD(x14, x5, 384);
   ADD(x14, x14, 262144);
-  AMX(20, x14); //   620 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x14); //   620 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   ADD(x12, x16, 65536);
-  AMX(20, x12); //   624 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x12); //   624 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x13, x2, 1856);
   MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   577 ldy y5, [scratch+1856]               mlkem.py:32 > transforms.py:51
+  AMX(1, x13); //   577 ldy y5, [scratch+1856]               mlkem.py:32 > transforms.py:52
   ADD(x15, x3, 1856);
-  AMX(0, x15); //   578 ldx x0, [constants+1856]             mlkem.py:32 > transforms.py:51
+  AMX(0, x15); //   578 ldx x0, [constants+1856]             mlkem.py:32 > transforms.py:52
   ADD(x11, x5, 192);
   ADD(x11, x11, 65536);
-  AMX(20, x11); //   628 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x11); //   628 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   ADD(x4, x6, 448);
-  AMX(0, x4); //   581 ldx x6, [constants+1920]             mlkem.py:32 > transforms.py:51
+  AMX(0, x4); //   581 ldx x6, [constants+1920]             mlkem.py:32 > transforms.py:52
   ADD(x6, x7, -393216);
-  AMX(20, x6); //   632 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x6); //   632 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   ADD(x7, x7, 64);
-  AMX(20, x7); //   636 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x7); //   636 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   ADD(x8, x5, -64);
   ADD(x8, x8, -65536);
-  AMX(20, x8); //   640 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x8); //   640 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   MOVZ(x16, 0x58c0, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //   650 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x16); //   650 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x9, 0x5940, 0);
   MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   651 extrh x[320] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //   651 extrh x[320] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
   MOVK(x5, 0x80, 0);
   MOVK(x5, 0x85, 16);
   MOVK(x5, 0xb000, 32);
-  AMX(18, x5); //   667 vecint z[8:12].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //   667 vecint z[8:12].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x10, 0x5980, 0);
   MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   652 extrh x[384] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //   652 extrh x[384] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x14, 0x5800, 0);
   MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //   653 extrh x[0] = z[60].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x14); //   653 extrh x[0] = z[60].u32 8b            mlkem.py:32 > reductions.py:69
   MOVZ(x12, 0x59c0, 0);
   MOVK(x12, 0x780, 16);
-  AMX(8, x12); //   654 extrh x[448] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x12); //   654 extrh x[448] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x13, x9, -4194304);
-  AMX(8, x13); //   655 extrh x[320] = z[4].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x13); //   655 extrh x[320] = z[4].u32 8b           mlkem.py:32 > reductions.py:69
   MOVZ(x15, 0x5900, 0);
   MOVK(x15, 0x600, 16);
-  AMX(8, x15); //   656 extrh x[256] = z[32].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x15); //   656 extrh x[256] = z[32].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x5, 0x204, 16);
-  AMX(18, x5); //   672 vecint z[32:36].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //   672 vecint z[32:36].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   ADD(x11, x5, -4063232);
-  AMX(18, x11); //   668 vecint z[28:32].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //   668 vecint z[28:32].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x5, 0xc3, 16);
-  AMX(18, x5); //   666 vecint z[12:16].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //   666 vecint z[12:16].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x4, 0x5840, 0);
   MOVK(x4, 0x700, 16);
-  AMX(8, x4); //   657 extrh x[64] = z[48].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x4); //   657 extrh x[64] = z[48].u32 8b           mlkem.py:32 > reductions.py:69
   ADD(x6, x15, 8388608);
-  AMX(8, x6); //   658 extrh x[256] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x6); //   658 extrh x[256] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x5, 0x284, 16);
-  AMX(18, x5); //   674 vecint z[40:44].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //   674 vecint z[40:44].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x15, 0x500, 16);
-  AMX(8, x15); //   659 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x15); //   659 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x7, x11, -12713984);
-  AMX(18, x7); //   675 vecint z[16:20].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //   675 vecint z[16:20].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x8, 0x5880, 0);
   MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //   660 extrh x[128] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x8); //   660 extrh x[128] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x16, x11, 16515072);
-  AMX(18, x16); //   676 vecint z[44:48].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x16); //   676 vecint z[44:48].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x11, 0x387, 16);
-  AMX(18, x11); //   670 vecint z[56:60].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //   670 vecint z[56:60].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x12, 0x640, 16);
-  AMX(8, x12); //   661 extrh x[448] = z[36].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x12); //   661 extrh x[448] = z[36].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x9, 0x58c0, 0);
   MOVK(x9, 0x540, 16);
-  AMX(8, x9); //   662 extrh x[192] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //   662 extrh x[192] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x5, 0x143, 16);
-  AMX(18, x5); //   678 vecint z[20:24].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //   678 vecint z[20:24].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x6, 0x400, 16);
-  AMX(8, x6); //   663 extrh x[256] = z[0].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x6); //   663 extrh x[256] = z[0].u32 8b           mlkem.py:32 > reductions.py:69
   MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   664 extrh x[192] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //   664 extrh x[192] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x7, 0x343, 16);
-  AMX(18, x7); //   680 vecint z[52:56].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //   680 vecint z[52:56].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   ADD(x10, x10, -4194304);
-  AMX(8, x10); //   665 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //   665 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x11, 0x186, 16);
-  AMX(18, x11); //   681 vecint z[24:28].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //   681 vecint z[24:28].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x16, 0x45, 16);
-  AMX(18, x16); //   671 vecint z[4:8].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x16); //   671 vecint z[4:8].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x5, 0x3c0, 16);
-  AMX(18, x5); //   669 vecint z[60:64].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //   669 vecint z[60:64].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x7, 0x4, 16);
-  AMX(18, x7); //   679 vecint z[0:4].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //   679 vecint z[0:4].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   ADD(x14, x11, 12648448);
-  AMX(18, x14); //   677 vecint z[36:40].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x14); //   677 vecint z[36:40].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x11, 0x301, 16);
-  AMX(18, x11); //   673 vecint z[48:52].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //   673 vecint z[48:52].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x13, 0x1000, 32);
   MOVK(x13, 0xa002, 48);
-  AMX(20, x13); //   685 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x13); //   685 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x4, x13, 1048576);
-  AMX(20, x4); //   689 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x4); //   689 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x15, x13, 3145728);
-  AMX(20, x15); //   693 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x15); //   693 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x8, x13, 2097152);
-  AMX(20, x8); //   697 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x8); //   697 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   MOVZ(x12, 0x5840, 0);
   MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   707 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+  AMX(8, x12); //   707 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
   ADD(x6, x16, -262144);
-  AMX(18, x6); //   723 vecint z[4:8].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x6); //   723 vecint z[4:8].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x9, 0x5880, 0);
   MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   708 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x9); //   708 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
   MOVZ(x10, 0x59c0, 0);
   MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   709 extrh x[448] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x10); //   709 extrh x[448] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x16, 0x58c0, 0);
   MOVK(x16, 0x780, 16);
-  AMX(8, x16); //   710 extrh x[192] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x16); //   710 extrh x[192] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x5, x5, -3997696);
-  AMX(18, x5); //   726 vecint z[56:60].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x5); //   726 vecint z[56:60].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x7, x6, 4259840);
-  AMX(18, x7); //   724 vecint z[8:12].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x7); //   724 vecint z[8:12].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVK(x6, 0x307, 16);
-  AMX(18, x6); //   725 vecint z[48:52].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x6); //   725 vecint z[48:52].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVK(x16, 0x5c0, 16);
-  AMX(8, x16); //   711 extrh x[192] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x16); //   711 extrh x[192] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x10, 0x580, 16);
-  AMX(8, x10); //   712 extrh x[448] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x10); //   712 extrh x[448] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x11, 0x187, 16);
-  AMX(18, x11); //   728 vecint z[24:28].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x11); //   728 vecint z[24:28].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x14, 0x4cc0, 0);
   MOVK(x14, 0x5a0, 16);
   MOVK(x14, 0x2200, 48);
-  AMX(8, x14); //   738 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //   738 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x14, 0x4d00, 0);
   MOVK(x14, 0x460, 16);
-  AMX(8, x14); //   733 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //   733 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   MOVZ(x13, 0x5980, 0);
   MOVK(x13, 0x400, 16);
-  AMX(8, x13); //   713 extrh x[384] = z[0].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x13); //   713 extrh x[384] = z[0].u32 8b           mlkem.py:32 > reductions.py:71
   MOVK(x5, 0x6, 16);
-  AMX(18, x5); //   729 vecint z[0:4].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x5); //   729 vecint z[0:4].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVK(x9, 0x680, 16);
-  AMX(8, x9); //   714 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x9); //   714 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x6, 0x1c3, 16);
-  AMX(18, x6); //   727 vecint z[28:32].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x6); //   727 vecint z[28:32].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x4, 0x5800, 0);
   MOVK(x4, 0x540, 16);
-  AMX(8, x4); //   715 extrh x[0] = z[20].u32 8b            mlkem.py:32 > reductions.py:67
+  AMX(8, x4); //   715 extrh x[0] = z[20].u32 8b            mlkem.py:32 > reductions.py:71
   ADD(x15, x7, 12451840);
-  AMX(18, x15); //   731 vecint z[20:24].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   731 vecint z[20:24].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x8, x14, 3904);
   ADD(x8, x8, 16773120);
-  AMX(8, x8); //   741 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //   741 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x12, x2, 1664);
   ADD(x12, x12, 20480);
   MOVK(x12, 0x100, 48);
-  AMX(3, x12); //   757 sty y1, [scratch+22144]              mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //   757 sty y1, [scratch+22144]              mlkem.py:32 > reductions.py:73
   MOVK(x16, 0x4c00, 0);
   MOVK(x16, 0x2200, 48);
-  AMX(8, x16); //   737 extrh y[0] = z[28].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //   737 extrh y[0] = z[28].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x7, x4, -8388608);
-  AMX(8, x7); //   716 extrh x[0] = z[12].u32 8b            mlkem.py:32 > reductions.py:67
+  AMX(8, x7); //   716 extrh x[0] = z[12].u32 8b            mlkem.py:32 > reductions.py:71
   MOVZ(x10, 0x5840, 0);
   MOVK(x10, 0x640, 16);
-  AMX(8, x10); //   717 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x10); //   717 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
   MOVZ(x11, 0x58c0, 0);
   MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //   718 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x11); //   718 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x14, 0x59c0, 0);
   MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //   719 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x14); //   719 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x13, 0x5900, 0);
   MOVK(x13, 0x740, 16);
-  AMX(8, x13); //   720 extrh x[256] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x13); //   720 extrh x[256] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x5, 0x5940, 0);
   MOVK(x5, 0x500, 16);
-  AMX(8, x5); //   721 extrh x[320] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x5); //   721 extrh x[320] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x9, 0x5980, 0);
   MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   722 extrh x[384] = z[32].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x9); //   722 extrh x[384] = z[32].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x16, 0x4d80, 0);
   MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //   734 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //   734 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x6, x12, -3072);
   MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   750 sty y6, [scratch+19072]              mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //   750 sty y6, [scratch+19072]              mlkem.py:32 > reductions.py:73
   MOVK(x15, 0x2c3, 16);
-  AMX(18, x15); //   735 vecint z[44:48].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   735 vecint z[44:48].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVK(x15, 0xc0, 16);
-  AMX(18, x15); //   732 vecint z[12:16].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   732 vecint z[12:16].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x4, x12, 1024);
   MOVK(x4, 0x300, 48);
-  AMX(3, x4); //   754 sty y3, [scratch+23168]              mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //   754 sty y3, [scratch+23168]              mlkem.py:32 > reductions.py:73
   MOVK(x8, 0x4cc0, 0);
   MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   739 extrh y[192] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //   739 extrh y[192] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x12, x4, -2048);
   ADD(x12, x12, -4096);
-  AMX(3, x12); //   755 sty y3, [scratch+17024]              mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //   755 sty y3, [scratch+17024]              mlkem.py:32 > reductions.py:73
   MOVK(x15, 0x282, 16);
-  AMX(18, x15); //   730 vecint z[40:44].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   730 vecint z[40:44].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVK(x7, 0x4c40, 0);
   MOVK(x7, 0x2200, 48);
-  AMX(8, x7); //   742 extrh y[64] = z[12].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //   742 extrh y[64] = z[12].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   MOVK(x11, 0x4dc0, 0);
   MOVK(x11, 0x2200, 48);
-  AMX(8, x11); //   745 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //   745 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x15, 0x3c7, 16);
-  AMX(18, x15); //   736 vecint z[60:64].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   736 vecint z[60:64].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVK(x15, 0x105, 16);
-  AMX(18, x15); //   740 vecint z[16:20].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   740 vecint z[16:20].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x10, x4, -3584);
   MOVK(x10, 0x100, 48);
-  AMX(3, x10); //   758 sty y1, [scratch+19584]              mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //   758 sty y1, [scratch+19584]              mlkem.py:32 > reductions.py:73
   MOVK(x15, 0x344, 16);
-  AMX(18, x15); //   743 vecint z[52:56].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   743 vecint z[52:56].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x14, x7, -4194304);
-  AMX(8, x14); //   744 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //   744 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   MOVK(x15, 0x241, 16);
-  AMX(18, x15); //   746 vecint z[36:40].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   746 vecint z[36:40].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVK(x11, 0x4d40, 0);
   MOVK(x11, 0x580, 16);
-  AMX(8, x11); //   747 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //   747 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x13, x10, -1024);
-  AMX(3, x13); //   760 sty y1, [scratch+18560]              mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //   760 sty y1, [scratch+18560]              mlkem.py:32 > reductions.py:73
   ADD(x5, x8, -2097152);
-  AMX(8, x5); //   748 extrh y[192] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //   748 extrh y[192] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   MOVK(x7, 0x4800, 0);
   MOVK(x7, 0x7e0, 16);
-  AMX(8, x7); //   749 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //   749 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x9, x6, -1024);
   MOVK(x9, 0x400, 48);
-  AMX(3, x9); //   749 sty y4, [scratch+18048]              mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //   749 sty y4, [scratch+18048]              mlkem.py:32 > reductions.py:73
   ADD(x16, x15, -3866624);
-  AMX(18, x16); //   750 vecint z[32:36].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x16); //   750 vecint z[32:36].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x6, x2, 3200);
   ADD(x6, x6, 20480);
-  AMX(3, x6); //   753 sty y0, [scratch+23680]              mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //   753 sty y0, [scratch+23680]              mlkem.py:32 > reductions.py:73
   ADD(x4, x11, -4032);
   ADD(x4, x4, -10481664);
-  AMX(8, x4); //   751 extrh y[384] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //   751 extrh y[384] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x8, x6, -3584);
   MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   767 sty y6, [scratch+20096]              mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //   767 sty y6, [scratch+20096]              mlkem.py:32 > reductions.py:73
   ADD(x12, x12, -512);
-  AMX(3, x12); //   764 sty y3, [scratch+16512]              mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //   764 sty y3, [scratch+16512]              mlkem.py:32 > reductions.py:73
   MOVK(x5, 0x500, 16);
-  AMX(8, x5); //   752 extrh y[192] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //   752 extrh y[192] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x10, x12, 4096);
-  AMX(3, x10); //   768 sty y3, [scratch+20608]              mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //   768 sty y3, [scratch+20608]              mlkem.py:32 > reductions.py:73
   ADD(x14, x5, -12582912);
-  AMX(8, x14); //   753 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //   753 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x15, x6, -1024);
   MOVK(x15, 0x500, 48);
-  AMX(3, x15); //   763 sty y5, [scratch+22656]              mlkem.py:32 > reductions.py:69
+  AMX(3, x15); //   763 sty y5, [scratch+22656]              mlkem.py:32 > reductions.py:73
   MOVK(x11, 0x680, 16);
-  AMX(8, x11); //   754 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //   754 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x7, 0x4c40, 0);
   MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   760 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //   760 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x13, x12, 1024);
-  AMX(3, x13); //   769 sty y3, [scratch+17536]              mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //   769 sty y3, [scratch+17536]              mlkem.py:32 > reductions.py:73
   ADD(x9, x5, 4194304);
-  AMX(8, x9); //   755 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //   755 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x16, x10, 1024);
-  AMX(3, x16); //   771 sty y3, [scratch+21632]              mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //   771 sty y3, [scratch+21632]              mlkem.py:32 > reductions.py:73
   MOVK(x11, 0x4c00, 0);
   MOVK(x11, 0x520, 16);
-  AMX(8, x11); //   756 extrh y[0] = z[18].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //   756 extrh y[0] = z[18].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x6, x6, -2560);
-  AMX(3, x6); //   772 sty y0, [scratch+21120]              mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //   772 sty y0, [scratch+21120]              mlkem.py:32 > reductions.py:73
   MOVK(x5, 0x640, 16);
-  AMX(8, x5); //   757 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //   757 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x4, 0x6a0, 16);
-  AMX(8, x4); //   758 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //   758 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x8, x11, 12582912);
-  AMX(8, x8); //   759 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //   759 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x12, x4, -256);
   ADD(x12, x12, -8388608);
-  AMX(8, x12); //   761 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //   761 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x10, x4, -128);
   ADD(x10, x10, -4194304);
-  AMX(8, x10); //   762 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //   762 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x14, x6, 3072);
   ADD(x15, x3, 2112);
   MOVK(x15, 0x100, 48);
@@ -2864,1187 +2864,1187 @@ __attribute__((noinline)) static void amx_mlkem_intt32_m1_body(uint64_t x0, uint
   ADD(x16, x16, 65536);
   MOVZ(x6, 0x7, 0);
   do { // for i0 < 7
-    AMX(3, x14); //   775 sty y0, [scratch+64*i0+24192]        mlkem.py:32 > reductions.py:69
-    AMX(8, x11); //   763 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
-    AMX(0, x15); //   752 ldx x1, [constants+2048*i0+2112]     mlkem.py:32 > transforms.py:51
+    AMX(3, x14); //   775 sty y0, [scratch+64*i0+24192]        mlkem.py:32 > reductions.py:73
+    AMX(8, x11); //   763 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
+    AMX(0, x15); //   752 ldx x1, [constants+2048*i0+2112]     mlkem.py:32 > transforms.py:52
     ADD(x5, x14, 512);
     MOVK(x5, 0x100, 48);
-    AMX(3, x5); //   776 sty y1, [scratch+64*i0+24704]        mlkem.py:32 > reductions.py:69
+    AMX(3, x5); //   776 sty y1, [scratch+64*i0+24704]        mlkem.py:32 > reductions.py:73
     ADD(x4, x14, 1024);
     MOVK(x4, 0x200, 48);
-    AMX(3, x4); //   777 sty y2, [scratch+64*i0+25216]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //   777 sty y2, [scratch+64*i0+25216]        mlkem.py:32 > reductions.py:73
     ADD(x8, x14, 1536);
     MOVK(x8, 0x300, 48);
-    AMX(3, x8); //   773 sty y3, [scratch+64*i0+25728]        mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //   773 sty y3, [scratch+64*i0+25728]        mlkem.py:32 > reductions.py:73
     ADD(x12, x11, 64);
     ADD(x12, x12, 2097152);
-    AMX(8, x12); //   764 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //   764 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x10, x11, 128);
     ADD(x10, x10, 4194304);
-    AMX(8, x10); //   765 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //   765 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x5, x11, 192);
     ADD(x5, x5, 6291456);
-    AMX(8, x5); //   766 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //   766 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x15, 64);
     MOVK(x4, 0x200, 48);
-    AMX(0, x4); //   755 ldx x2, [constants+2048*i0+2176]     mlkem.py:32 > transforms.py:51
+    AMX(0, x4); //   755 ldx x2, [constants+2048*i0+2176]     mlkem.py:32 > transforms.py:52
     ADD(x8, x14, 2048);
     MOVK(x8, 0x400, 48);
-    AMX(3, x8); //   778 sty y4, [scratch+64*i0+26240]        mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //   778 sty y4, [scratch+64*i0+26240]        mlkem.py:32 > reductions.py:73
     ADD(x12, x11, 256);
     ADD(x12, x12, 8388608);
-    AMX(8, x12); //   767 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //   767 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x10, x14, 2560);
     MOVK(x10, 0x500, 48);
-    AMX(3, x10); //   770 sty y5, [scratch+64*i0+26752]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //   770 sty y5, [scratch+64*i0+26752]        mlkem.py:32 > reductions.py:73
     ADD(x5, x11, 320);
     ADD(x5, x5, 10485760);
-    AMX(8, x5); //   768 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //   768 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x14, 3072);
     MOVK(x4, 0x600, 48);
-    AMX(3, x4); //   774 sty y6, [scratch+64*i0+27264]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //   774 sty y6, [scratch+64*i0+27264]        mlkem.py:32 > reductions.py:73
     ADD(x8, x11, 384);
     ADD(x8, x8, 12582912);
-    AMX(8, x8); //   769 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //   769 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x12, x14, 3584);
     MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   761 sty y7, [scratch+64*i0+27776]        mlkem.py:32 > reductions.py:69
+    AMX(3, x12); //   761 sty y7, [scratch+64*i0+27776]        mlkem.py:32 > reductions.py:73
     ADD(x10, x11, 448);
     ADD(x10, x10, 14680064);
-    AMX(8, x10); //   770 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //   770 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x5, x14, 8192);
-    AMX(2, x5); //   765 stx x0, [scratch+64*i0+32384]        mlkem.py:32 > reductions.py:69
+    AMX(2, x5); //   765 stx x0, [scratch+64*i0+32384]        mlkem.py:32 > reductions.py:73
     ADD(x4, x15, -64);
     MOVK(x4, 0x0, 48);
-    AMX(0, x4); //   760 ldx x0, [constants+2048*i0+2048]     mlkem.py:32 > transforms.py:51
+    AMX(0, x4); //   760 ldx x0, [constants+2048*i0+2048]     mlkem.py:32 > transforms.py:52
     ADD(x8, x15, 128);
     MOVK(x8, 0x300, 48);
-    AMX(0, x8); //   761 ldx x3, [constants+2048*i0+2240]     mlkem.py:32 > transforms.py:51
+    AMX(0, x8); //   761 ldx x3, [constants+2048*i0+2240]     mlkem.py:32 > transforms.py:52
     ADD(x12, x14, 4096);
-    AMX(3, x12); //   779 sty y0, [scratch+64*i0+28288]        mlkem.py:32 > reductions.py:69
+    AMX(3, x12); //   779 sty y0, [scratch+64*i0+28288]        mlkem.py:32 > reductions.py:73
     ADD(x10, x15, 192);
     MOVK(x10, 0x400, 48);
-    AMX(0, x10); //   762 ldx x4, [constants+2048*i0+2304]     mlkem.py:32 > transforms.py:51
+    AMX(0, x10); //   762 ldx x4, [constants+2048*i0+2304]     mlkem.py:32 > transforms.py:52
     ADD(x5, x5, -3584);
     MOVK(x5, 0x100, 48);
-    AMX(3, x5); //   780 sty y1, [scratch+64*i0+28800]        mlkem.py:32 > reductions.py:69
+    AMX(3, x5); //   780 sty y1, [scratch+64*i0+28800]        mlkem.py:32 > reductions.py:73
     ADD(x4, x12, 1024);
     MOVK(x4, 0x200, 48);
-    AMX(3, x4); //   781 sty y2, [scratch+64*i0+29312]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //   781 sty y2, [scratch+64*i0+29312]        mlkem.py:32 > reductions.py:73
     ADD(x8, x12, 1536);
     MOVK(x8, 0x300, 48);
-    AMX(3, x8); //   782 sty y3, [scratch+64*i0+29824]        mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //   782 sty y3, [scratch+64*i0+29824]        mlkem.py:32 > reductions.py:73
     ADD(x12, x15, 256);
     MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   764 ldx x5, [constants+2048*i0+2368]     mlkem.py:32 > transforms.py:51
+    AMX(0, x12); //   764 ldx x5, [constants+2048*i0+2368]     mlkem.py:32 > transforms.py:52
     ADD(x10, x4, 1024);
     MOVK(x10, 0x400, 48);
-    AMX(3, x10); //   783 sty y4, [scratch+64*i0+30336]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //   783 sty y4, [scratch+64*i0+30336]        mlkem.py:32 > reductions.py:73
     ADD(x5, x4, 1536);
     MOVK(x5, 0x500, 48);
-    AMX(3, x5); //   784 sty y5, [scratch+64*i0+30848]        mlkem.py:32 > reductions.py:69
+    AMX(3, x5); //   784 sty y5, [scratch+64*i0+30848]        mlkem.py:32 > reductions.py:73
     ADD(x4, x4, 2048);
     MOVK(x4, 0x600, 48);
-    AMX(3, x4); //   785 sty y6, [scratch+64*i0+31360]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //   785 sty y6, [scratch+64*i0+31360]        mlkem.py:32 > reductions.py:73
     ADD(x8, x8, 2048);
     MOVK(x8, 0x700, 48);
-    AMX(3, x8); //   786 sty y7, [scratch+64*i0+31872]        mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //   786 sty y7, [scratch+64*i0+31872]        mlkem.py:32 > reductions.py:73
     ADD(x12, x15, 320);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   766 ldx x6, [constants+2048*i0+2432]     mlkem.py:32 > transforms.py:51
+    AMX(0, x12); //   766 ldx x6, [constants+2048*i0+2432]     mlkem.py:32 > transforms.py:52
     ADD(x10, x15, 384);
     MOVK(x10, 0x700, 48);
-    AMX(0, x10); //   767 ldx x7, [constants+2048*i0+2496]     mlkem.py:32 > transforms.py:51
-    AMX(1, x7); //   768 ldy y0, [scratch+2048*i0+2048]       mlkem.py:32 > transforms.py:51
+    AMX(0, x10); //   767 ldx x7, [constants+2048*i0+2496]     mlkem.py:32 > transforms.py:52
+    AMX(1, x7); //   768 ldy y0, [scratch+2048*i0+2048]       mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   769 ldy y1, [scratch+2048*i0+2112]       mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   769 ldy y1, [scratch+2048*i0+2112]       mlkem.py:32 > transforms.py:52
     ADD(x4, x7, 128);
     MOVK(x4, 0x200, 48);
-    AMX(1, x4); //   770 ldy y2, [scratch+2048*i0+2176]       mlkem.py:32 > transforms.py:51
+    AMX(1, x4); //   770 ldy y2, [scratch+2048*i0+2176]       mlkem.py:32 > transforms.py:52
     ADD(x8, x7, 192);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //   771 ldy y3, [scratch+2048*i0+2240]       mlkem.py:32 > transforms.py:51
+    AMX(1, x8); //   771 ldy y3, [scratch+2048*i0+2240]       mlkem.py:32 > transforms.py:52
     ADD(x12, x7, 256);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   772 ldy y4, [scratch+2048*i0+2304]       mlkem.py:32 > transforms.py:51
+    AMX(1, x12); //   772 ldy y4, [scratch+2048*i0+2304]       mlkem.py:32 > transforms.py:52
     ADD(x10, x7, 320);
     MOVK(x10, 0x500, 48);
-    AMX(1, x10); //   773 ldy y5, [scratch+2048*i0+2368]       mlkem.py:32 > transforms.py:51
+    AMX(1, x10); //   773 ldy y5, [scratch+2048*i0+2368]       mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 384);
     MOVK(x5, 0x600, 48);
-    AMX(1, x5); //   774 ldy y6, [scratch+2048*i0+2432]       mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   774 ldy y6, [scratch+2048*i0+2432]       mlkem.py:32 > transforms.py:52
     ADD(x4, x7, 448);
     MOVK(x4, 0x700, 48);
-    AMX(1, x4); //   775 ldy y7, [scratch+2048*i0+2496]       mlkem.py:32 > transforms.py:51
+    AMX(1, x4); //   775 ldy y7, [scratch+2048*i0+2496]       mlkem.py:32 > transforms.py:52
     MOVZ(x8, 0x800, 16);
     MOVK(x8, 0x4000, 48);
-    AMX(14, x8); //   775 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:51
+    AMX(14, x8); //   775 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:52
     ADD(x12, x15, 448);
     MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   776 ldx x0, [constants+2048*i0+2560]     mlkem.py:32 > transforms.py:51
+    AMX(0, x12); //   776 ldx x0, [constants+2048*i0+2560]     mlkem.py:32 > transforms.py:52
     ADD(x10, x7, 512);
-    AMX(1, x10); //   777 ldy y0, [scratch+2048*i0+2560]       mlkem.py:32 > transforms.py:51
-    AMX(20, x9); //   779 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x10); //   777 ldy y0, [scratch+2048*i0+2560]       mlkem.py:32 > transforms.py:52
+    AMX(20, x9); //   779 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 512);
-    AMX(0, x5); //   778 ldx x1, [constants+2048*i0+2624]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   778 ldx x1, [constants+2048*i0+2624]     mlkem.py:32 > transforms.py:52
     ADD(x4, x7, 576);
     MOVK(x4, 0x100, 48);
-    AMX(1, x4); //   779 ldy y1, [scratch+2048*i0+2624]       mlkem.py:32 > transforms.py:51
-    AMX(20, x16); //   783 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x4); //   779 ldy y1, [scratch+2048*i0+2624]       mlkem.py:32 > transforms.py:52
+    AMX(20, x16); //   783 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     ADD(x8, x15, 576);
     MOVK(x8, 0x200, 48);
-    AMX(0, x8); //   780 ldx x2, [constants+2048*i0+2688]     mlkem.py:32 > transforms.py:51
+    AMX(0, x8); //   780 ldx x2, [constants+2048*i0+2688]     mlkem.py:32 > transforms.py:52
     ADD(x12, x7, 640);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   781 ldy y2, [scratch+2048*i0+2688]       mlkem.py:32 > transforms.py:51
+    AMX(1, x12); //   781 ldy y2, [scratch+2048*i0+2688]       mlkem.py:32 > transforms.py:52
     ADD(x10, x9, 128);
     ADD(x10, x10, 131072);
-    AMX(20, x10); //   787 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x10); //   787 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 640);
     MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   782 ldx x3, [constants+2048*i0+2752]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   782 ldx x3, [constants+2048*i0+2752]     mlkem.py:32 > transforms.py:52
     ADD(x4, x7, 704);
     MOVK(x4, 0x300, 48);
-    AMX(1, x4); //   783 ldy y3, [scratch+2048*i0+2752]       mlkem.py:32 > transforms.py:51
+    AMX(1, x4); //   783 ldy y3, [scratch+2048*i0+2752]       mlkem.py:32 > transforms.py:52
     ADD(x8, x9, 192);
     ADD(x8, x8, 196608);
-    AMX(20, x8); //   791 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x8); //   791 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     ADD(x12, x15, 704);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   784 ldx x4, [constants+2048*i0+2816]     mlkem.py:32 > transforms.py:51
+    AMX(0, x12); //   784 ldx x4, [constants+2048*i0+2816]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 768);
     MOVK(x5, 0x400, 48);
-    AMX(1, x5); //   785 ldy y4, [scratch+2048*i0+2816]       mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   785 ldy y4, [scratch+2048*i0+2816]       mlkem.py:32 > transforms.py:52
     ADD(x4, x9, 256);
     ADD(x4, x4, 262144);
-    AMX(20, x4); //   795 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x4); //   795 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     ADD(x12, x15, 768);
     MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   786 ldx x5, [constants+2048*i0+2880]     mlkem.py:32 > transforms.py:51
+    AMX(0, x12); //   786 ldx x5, [constants+2048*i0+2880]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 832);
     MOVK(x5, 0x500, 48);
-    AMX(1, x5); //   787 ldy y5, [scratch+2048*i0+2880]       mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   787 ldy y5, [scratch+2048*i0+2880]       mlkem.py:32 > transforms.py:52
     ADD(x12, x9, 320);
     ADD(x12, x12, 327680);
-    AMX(20, x12); //   799 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x12); //   799 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 832);
     MOVK(x5, 0x600, 48);
-    AMX(0, x5); //   788 ldx x6, [constants+2048*i0+2944]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   788 ldx x6, [constants+2048*i0+2944]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 896);
     MOVK(x5, 0x600, 48);
-    AMX(1, x5); //   789 ldy y6, [scratch+2048*i0+2944]       mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   789 ldy y6, [scratch+2048*i0+2944]       mlkem.py:32 > transforms.py:52
     ADD(x5, x9, 384);
     ADD(x5, x5, 393216);
-    AMX(20, x5); //   803 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   803 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 896);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //   790 ldx x7, [constants+2048*i0+3008]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   790 ldx x7, [constants+2048*i0+3008]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 960);
     MOVK(x5, 0x700, 48);
-    AMX(1, x5); //   791 ldy y7, [scratch+2048*i0+3008]       mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   791 ldy y7, [scratch+2048*i0+3008]       mlkem.py:32 > transforms.py:52
     ADD(x5, x9, -64);
     ADD(x5, x5, -65536);
-    AMX(20, x5); //   807 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   807 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 960);
     MOVK(x5, 0x0, 48);
-    AMX(0, x5); //   792 ldx x0, [constants+2048*i0+3072]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   792 ldx x0, [constants+2048*i0+3072]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1024);
-    AMX(1, x5); //   793 ldy y0, [scratch+2048*i0+3072]       mlkem.py:32 > transforms.py:51
-    AMX(20, x9); //   811 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   793 ldy y0, [scratch+2048*i0+3072]       mlkem.py:32 > transforms.py:52
+    AMX(20, x9); //   811 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1024);
-    AMX(0, x5); //   794 ldx x1, [constants+2048*i0+3136]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   794 ldx x1, [constants+2048*i0+3136]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1088);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   795 ldy y1, [scratch+2048*i0+3136]       mlkem.py:32 > transforms.py:51
-    AMX(20, x16); //   815 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   795 ldy y1, [scratch+2048*i0+3136]       mlkem.py:32 > transforms.py:52
+    AMX(20, x16); //   815 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1088);
     MOVK(x5, 0x200, 48);
-    AMX(0, x5); //   796 ldx x2, [constants+2048*i0+3200]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   796 ldx x2, [constants+2048*i0+3200]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1152);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //   797 ldy y2, [scratch+2048*i0+3200]       mlkem.py:32 > transforms.py:51
-    AMX(20, x10); //   819 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   797 ldy y2, [scratch+2048*i0+3200]       mlkem.py:32 > transforms.py:52
+    AMX(20, x10); //   819 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1152);
     MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   798 ldx x3, [constants+2048*i0+3264]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   798 ldx x3, [constants+2048*i0+3264]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1216);
     MOVK(x5, 0x300, 48);
-    AMX(1, x5); //   799 ldy y3, [scratch+2048*i0+3264]       mlkem.py:32 > transforms.py:51
-    AMX(20, x8); //   823 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   799 ldy y3, [scratch+2048*i0+3264]       mlkem.py:32 > transforms.py:52
+    AMX(20, x8); //   823 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1216);
     MOVK(x5, 0x400, 48);
-    AMX(0, x5); //   800 ldx x4, [constants+2048*i0+3328]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   800 ldx x4, [constants+2048*i0+3328]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1280);
     MOVK(x5, 0x400, 48);
-    AMX(1, x5); //   801 ldy y4, [scratch+2048*i0+3328]       mlkem.py:32 > transforms.py:51
-    AMX(20, x4); //   827 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   801 ldy y4, [scratch+2048*i0+3328]       mlkem.py:32 > transforms.py:52
+    AMX(20, x4); //   827 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1280);
     MOVK(x5, 0x500, 48);
-    AMX(0, x5); //   802 ldx x5, [constants+2048*i0+3392]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   802 ldx x5, [constants+2048*i0+3392]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1344);
     MOVK(x5, 0x500, 48);
-    AMX(1, x5); //   803 ldy y5, [scratch+2048*i0+3392]       mlkem.py:32 > transforms.py:51
-    AMX(20, x12); //   831 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   803 ldy y5, [scratch+2048*i0+3392]       mlkem.py:32 > transforms.py:52
+    AMX(20, x12); //   831 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1344);
     MOVK(x5, 0x600, 48);
-    AMX(0, x5); //   804 ldx x6, [constants+2048*i0+3456]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   804 ldx x6, [constants+2048*i0+3456]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1408);
     MOVK(x5, 0x600, 48);
-    AMX(1, x5); //   805 ldy y6, [scratch+2048*i0+3456]       mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   805 ldy y6, [scratch+2048*i0+3456]       mlkem.py:32 > transforms.py:52
     ADD(x5, x9, 384);
     ADD(x5, x5, 393216);
-    AMX(20, x5); //   835 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   835 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1408);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //   806 ldx x7, [constants+2048*i0+3520]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   806 ldx x7, [constants+2048*i0+3520]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1472);
     MOVK(x5, 0x700, 48);
-    AMX(1, x5); //   807 ldy y7, [scratch+2048*i0+3520]       mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   807 ldy y7, [scratch+2048*i0+3520]       mlkem.py:32 > transforms.py:52
     ADD(x5, x9, -64);
     ADD(x5, x5, -65536);
-    AMX(20, x5); //   839 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   839 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1472);
     MOVK(x5, 0x0, 48);
-    AMX(0, x5); //   808 ldx x0, [constants+2048*i0+3584]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   808 ldx x0, [constants+2048*i0+3584]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1536);
-    AMX(1, x5); //   809 ldy y0, [scratch+2048*i0+3584]       mlkem.py:32 > transforms.py:51
-    AMX(20, x9); //   843 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   809 ldy y0, [scratch+2048*i0+3584]       mlkem.py:32 > transforms.py:52
+    AMX(20, x9); //   843 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1536);
-    AMX(0, x5); //   810 ldx x1, [constants+2048*i0+3648]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   810 ldx x1, [constants+2048*i0+3648]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1600);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   811 ldy y1, [scratch+2048*i0+3648]       mlkem.py:32 > transforms.py:51
-    AMX(20, x16); //   847 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   811 ldy y1, [scratch+2048*i0+3648]       mlkem.py:32 > transforms.py:52
+    AMX(20, x16); //   847 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1600);
     MOVK(x5, 0x200, 48);
-    AMX(0, x5); //   812 ldx x2, [constants+2048*i0+3712]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   812 ldx x2, [constants+2048*i0+3712]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1664);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //   813 ldy y2, [scratch+2048*i0+3712]       mlkem.py:32 > transforms.py:51
-    AMX(20, x10); //   851 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   813 ldy y2, [scratch+2048*i0+3712]       mlkem.py:32 > transforms.py:52
+    AMX(20, x10); //   851 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1664);
     MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   814 ldx x3, [constants+2048*i0+3776]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   814 ldx x3, [constants+2048*i0+3776]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1728);
     MOVK(x5, 0x300, 48);
-    AMX(1, x5); //   815 ldy y3, [scratch+2048*i0+3776]       mlkem.py:32 > transforms.py:51
-    AMX(20, x8); //   855 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   815 ldy y3, [scratch+2048*i0+3776]       mlkem.py:32 > transforms.py:52
+    AMX(20, x8); //   855 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1728);
     MOVK(x5, 0x400, 48);
-    AMX(0, x5); //   816 ldx x4, [constants+2048*i0+3840]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   816 ldx x4, [constants+2048*i0+3840]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1792);
     MOVK(x5, 0x400, 48);
-    AMX(1, x5); //   817 ldy y4, [scratch+2048*i0+3840]       mlkem.py:32 > transforms.py:51
-    AMX(20, x4); //   859 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   817 ldy y4, [scratch+2048*i0+3840]       mlkem.py:32 > transforms.py:52
+    AMX(20, x4); //   859 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1792);
     MOVK(x5, 0x500, 48);
-    AMX(0, x5); //   818 ldx x5, [constants+2048*i0+3904]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   818 ldx x5, [constants+2048*i0+3904]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1856);
     MOVK(x5, 0x500, 48);
-    AMX(1, x5); //   819 ldy y5, [scratch+2048*i0+3904]       mlkem.py:32 > transforms.py:51
-    AMX(20, x12); //   863 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   819 ldy y5, [scratch+2048*i0+3904]       mlkem.py:32 > transforms.py:52
+    AMX(20, x12); //   863 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1856);
     MOVK(x5, 0x600, 48);
-    AMX(0, x5); //   820 ldx x6, [constants+2048*i0+3968]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   820 ldx x6, [constants+2048*i0+3968]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1920);
     MOVK(x5, 0x600, 48);
-    AMX(1, x5); //   821 ldy y6, [scratch+2048*i0+3968]       mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   821 ldy y6, [scratch+2048*i0+3968]       mlkem.py:32 > transforms.py:52
     ADD(x5, x9, 384);
     ADD(x5, x5, 393216);
-    AMX(20, x5); //   867 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   867 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x15, 1920);
     MOVK(x5, 0x700, 48);
-    AMX(0, x5); //   822 ldx x7, [constants+2048*i0+4032]     mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   822 ldx x7, [constants+2048*i0+4032]     mlkem.py:32 > transforms.py:52
     ADD(x5, x7, 1984);
     MOVK(x5, 0x700, 48);
-    AMX(1, x5); //   823 ldy y7, [scratch+2048*i0+4032]       mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   823 ldy y7, [scratch+2048*i0+4032]       mlkem.py:32 > transforms.py:52
     ADD(x5, x9, -64);
     ADD(x5, x5, -65536);
-    AMX(20, x5); //   871 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
-    AMX(1, x13); //   824 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:65
-    AMX(20, x9); //   875 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
-    AMX(20, x16); //   879 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
-    AMX(20, x10); //   883 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
-    AMX(20, x8); //   887 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
-    AMX(20, x4); //   891 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
-    AMX(20, x12); //   895 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   871 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
+    AMX(1, x13); //   824 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:69
+    AMX(20, x9); //   875 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
+    AMX(20, x16); //   879 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
+    AMX(20, x10); //   883 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
+    AMX(20, x8); //   887 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
+    AMX(20, x4); //   891 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
+    AMX(20, x12); //   895 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x9, 384);
     ADD(x5, x5, 393216);
-    AMX(20, x5); //   899 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   899 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
     MOVZ(x10, 0x5800, 0);
     MOVK(x10, 0x400, 16);
-    AMX(8, x10); //   909 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+    AMX(8, x10); //   909 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
     MOVZ(x8, 0x5840, 0);
     MOVK(x8, 0x440, 16);
-    AMX(8, x8); //   910 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+    AMX(8, x8); //   910 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x5880, 0);
     MOVK(x4, 0x480, 16);
-    AMX(8, x4); //   911 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //   911 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
     MOVZ(x12, 0x58c0, 0);
     MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //   912 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x12); //   912 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x5, 0x5900, 0);
     MOVK(x5, 0x500, 16);
-    AMX(8, x5); //   913 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x5); //   913 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x10, 0x5940, 0);
     MOVK(x10, 0x540, 16);
-    AMX(8, x10); //   914 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x10); //   914 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x8, 0x5980, 0);
     MOVK(x8, 0x580, 16);
-    AMX(8, x8); //   915 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x8); //   915 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x59c0, 0);
     MOVK(x4, 0x5c0, 16);
-    AMX(8, x4); //   916 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //   916 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x12, 0xb000, 32);
     MOVK(x12, 0x8000, 48);
-    AMX(18, x12); //   925 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x12); //   925 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x5, x12, 4259840);
-    AMX(18, x5); //   926 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x5); //   926 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x10, x12, 8519680);
-    AMX(18, x10); //   927 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x10); //   927 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x8, x12, 12779520);
-    AMX(18, x8); //   928 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x8); //   928 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     MOVK(x12, 0x104, 16);
-    AMX(18, x12); //   929 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x12); //   929 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     MOVK(x5, 0x145, 16);
-    AMX(18, x5); //   930 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x5); //   930 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x4, x8, 12779520);
-    AMX(18, x4); //   931 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //   931 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     MOVK(x8, 0x1c7, 16);
-    AMX(18, x8); //   932 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x8); //   932 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x10, 0x5800, 0);
     MOVK(x10, 0x600, 16);
-    AMX(8, x10); //   917 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+    AMX(8, x10); //   917 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
     MOVZ(x12, 0x5840, 0);
     MOVK(x12, 0x640, 16);
-    AMX(8, x12); //   918 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+    AMX(8, x12); //   918 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
     MOVZ(x5, 0x5880, 0);
     MOVK(x5, 0x680, 16);
-    AMX(8, x5); //   919 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x5); //   919 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x58c0, 0);
     MOVK(x4, 0x6c0, 16);
-    AMX(8, x4); //   920 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //   920 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x8, 0x5900, 0);
     MOVK(x8, 0x700, 16);
-    AMX(8, x8); //   921 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x8); //   921 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x10, 0x5940, 0);
     MOVK(x10, 0x740, 16);
-    AMX(8, x10); //   922 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x10); //   922 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x12, 0x5980, 0);
     MOVK(x12, 0x780, 16);
-    AMX(8, x12); //   923 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x12); //   923 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x5, 0x59c0, 0);
     MOVK(x5, 0x7c0, 16);
-    AMX(8, x5); //   924 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x5); //   924 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x200, 16);
     MOVK(x4, 0xb000, 32);
     MOVK(x4, 0x8000, 48);
-    AMX(18, x4); //   933 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //   933 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x8, x4, 4259840);
-    AMX(18, x8); //   934 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x8); //   934 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x10, x4, 8519680);
-    AMX(18, x10); //   935 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x10); //   935 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x12, x4, 12779520);
-    AMX(18, x12); //   936 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x12); //   936 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     MOVK(x4, 0x304, 16);
-    AMX(18, x4); //   937 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //   937 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x5, x4, 4259840);
-    AMX(18, x5); //   938 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x5); //   938 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x8, x4, 8519680);
-    AMX(18, x8); //   939 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x8); //   939 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x10, x4, 12779520);
-    AMX(18, x10); //   940 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x10); //   940 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x12, 0x1000, 32);
     MOVK(x12, 0xa002, 48);
-    AMX(20, x12); //   944 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x12); //   944 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x4, x12, 1048576);
-    AMX(20, x4); //   948 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x4); //   948 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x5, x12, 2097152);
-    AMX(20, x5); //   952 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x5); //   952 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x8, x12, 3145728);
-    AMX(20, x8); //   956 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x8); //   956 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     MOVZ(x10, 0x5800, 0);
     MOVK(x10, 0x400, 16);
-    AMX(8, x10); //   966 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
+    AMX(8, x10); //   966 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
     MOVZ(x12, 0x5840, 0);
     MOVK(x12, 0x440, 16);
-    AMX(8, x12); //   967 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+    AMX(8, x12); //   967 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x5880, 0);
     MOVK(x4, 0x480, 16);
-    AMX(8, x4); //   968 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //   968 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
     MOVZ(x5, 0x58c0, 0);
     MOVK(x5, 0x4c0, 16);
-    AMX(8, x5); //   969 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x5); //   969 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x8, 0x5900, 0);
     MOVK(x8, 0x500, 16);
-    AMX(8, x8); //   970 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x8); //   970 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x10, 0x5940, 0);
     MOVK(x10, 0x540, 16);
-    AMX(8, x10); //   971 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x10); //   971 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x12, 0x5980, 0);
     MOVK(x12, 0x580, 16);
-    AMX(8, x12); //   972 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x12); //   972 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x59c0, 0);
     MOVK(x4, 0x5c0, 16);
-    AMX(8, x4); //   973 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //   973 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x5, 0xb000, 32);
     MOVK(x5, 0x8000, 48);
-    AMX(18, x5); //   982 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x5); //   982 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x8, x5, 4259840);
-    AMX(18, x8); //   983 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x8); //   983 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x10, x5, 8519680);
-    AMX(18, x10); //   984 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x10); //   984 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x12, x5, 12779520);
-    AMX(18, x12); //   985 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x12); //   985 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     MOVK(x5, 0x104, 16);
-    AMX(18, x5); //   986 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x5); //   986 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x4, x5, 4259840);
-    AMX(18, x4); //   987 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //   987 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x8, x5, 8519680);
-    AMX(18, x8); //   988 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x8); //   988 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x10, x5, 12779520);
-    AMX(18, x10); //   989 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x10); //   989 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     MOVZ(x12, 0x5800, 0);
     MOVK(x12, 0x600, 16);
-    AMX(8, x12); //   974 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+    AMX(8, x12); //   974 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
     MOVZ(x5, 0x5840, 0);
     MOVK(x5, 0x640, 16);
-    AMX(8, x5); //   975 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+    AMX(8, x5); //   975 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x5880, 0);
     MOVK(x4, 0x680, 16);
-    AMX(8, x4); //   976 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //   976 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x8, 0x58c0, 0);
     MOVK(x8, 0x6c0, 16);
-    AMX(8, x8); //   977 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x8); //   977 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x10, 0x5900, 0);
     MOVK(x10, 0x700, 16);
-    AMX(8, x10); //   978 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x10); //   978 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x12, 0x5940, 0);
     MOVK(x12, 0x740, 16);
-    AMX(8, x12); //   979 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x12); //   979 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x5, 0x5980, 0);
     MOVK(x5, 0x780, 16);
-    AMX(8, x5); //   980 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x5); //   980 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x59c0, 0);
     MOVK(x4, 0x7c0, 16);
-    AMX(8, x4); //   981 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //   981 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
     ADD(x8, x11, 64);
     MOVK(x8, 0x400, 16);
-    AMX(8, x8); //   992 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //   992 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x10, x11, 128);
     MOVK(x10, 0x420, 16);
-    AMX(8, x10); //   993 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //   993 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x12, x11, 192);
     MOVK(x12, 0x440, 16);
-    AMX(8, x12); //   994 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //   994 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x5, x11, 256);
     MOVK(x5, 0x460, 16);
-    AMX(8, x5); //   995 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //   995 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x4, x11, 320);
     MOVK(x4, 0x480, 16);
-    AMX(8, x4); //   996 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //   996 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x8, x11, 384);
     MOVK(x8, 0x4a0, 16);
-    AMX(8, x8); //   997 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //   997 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x10, x11, 448);
     MOVK(x10, 0x4c0, 16);
-    AMX(8, x10); //   998 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //   998 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     MOVZ(x12, 0x200, 16);
     MOVK(x12, 0xb000, 32);
     MOVK(x12, 0x8000, 48);
-    AMX(18, x12); //   990 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x12); //   990 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x5, x12, 4259840);
-    AMX(18, x5); //   991 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x5); //   991 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x4, x12, 8519680);
-    AMX(18, x4); //   999 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //   999 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x8, x12, 12779520);
-    AMX(18, x8); //  1000 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x8); //  1000 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     MOVK(x12, 0x304, 16);
-    AMX(18, x12); //  1001 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x12); //  1001 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x10, x4, 12779520);
-    AMX(18, x10); //  1002 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x10); //  1002 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     MOVK(x4, 0x386, 16);
-    AMX(18, x4); //  1003 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //  1003 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     MOVK(x5, 0x3c7, 16);
-    AMX(18, x5); //  1004 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x5); //  1004 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x8, x11, 0);
     MOVK(x8, 0x4e0, 16);
-    AMX(8, x8); //  1005 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  1005 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x12, x14, -3520);
     ADD(x12, x12, -4096);
     MOVK(x12, 0x100, 48);
-    AMX(3, x12); //  1008 sty y1, [scratch+64*i0+16576]        mlkem.py:32 > reductions.py:69
+    AMX(3, x12); //  1008 sty y1, [scratch+64*i0+16576]        mlkem.py:32 > reductions.py:73
     ADD(x10, x12, 512);
     MOVK(x10, 0x200, 48);
-    AMX(3, x10); //  1009 sty y2, [scratch+64*i0+17088]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  1009 sty y2, [scratch+64*i0+17088]        mlkem.py:32 > reductions.py:73
     ADD(x4, x12, 1024);
     MOVK(x4, 0x300, 48);
-    AMX(3, x4); //  1010 sty y3, [scratch+64*i0+17600]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  1010 sty y3, [scratch+64*i0+17600]        mlkem.py:32 > reductions.py:73
     ADD(x5, x11, 64);
     MOVK(x5, 0x500, 16);
-    AMX(8, x5); //  1006 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //  1006 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x8, x11, 128);
     MOVK(x8, 0x520, 16);
-    AMX(8, x8); //  1007 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  1007 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x12, x11, 192);
     MOVK(x12, 0x540, 16);
-    AMX(8, x12); //  1008 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  1008 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x10, x4, 512);
     MOVK(x10, 0x400, 48);
-    AMX(3, x10); //  1011 sty y4, [scratch+64*i0+18112]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  1011 sty y4, [scratch+64*i0+18112]        mlkem.py:32 > reductions.py:73
     ADD(x4, x11, 256);
     MOVK(x4, 0x560, 16);
-    AMX(8, x4); //  1009 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  1009 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x5, x10, 512);
     MOVK(x5, 0x500, 48);
-    AMX(3, x5); //  1012 sty y5, [scratch+64*i0+18624]        mlkem.py:32 > reductions.py:69
+    AMX(3, x5); //  1012 sty y5, [scratch+64*i0+18624]        mlkem.py:32 > reductions.py:73
     ADD(x8, x11, 320);
     MOVK(x8, 0x580, 16);
-    AMX(8, x8); //  1010 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  1010 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x12, x10, 1024);
     MOVK(x12, 0x600, 48);
-    AMX(3, x12); //  1013 sty y6, [scratch+64*i0+19136]        mlkem.py:32 > reductions.py:69
+    AMX(3, x12); //  1013 sty y6, [scratch+64*i0+19136]        mlkem.py:32 > reductions.py:73
     ADD(x10, x11, 384);
     MOVK(x10, 0x5a0, 16);
-    AMX(8, x10); //  1011 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //  1011 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x5, 1024);
     MOVK(x4, 0x700, 48);
-    AMX(3, x4); //  1014 sty y7, [scratch+64*i0+19648]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  1014 sty y7, [scratch+64*i0+19648]        mlkem.py:32 > reductions.py:73
     ADD(x5, x11, 448);
     MOVK(x5, 0x5c0, 16);
-    AMX(8, x5); //  1012 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //  1012 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x8, x14, -4032);
-    AMX(3, x8); //  1021 sty y0, [scratch+64*i0+20160]        mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //  1021 sty y0, [scratch+64*i0+20160]        mlkem.py:32 > reductions.py:73
     ADD(x12, x11, 0);
     MOVK(x12, 0x5e0, 16);
-    AMX(8, x12); //  1013 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  1013 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x10, x14, -3520);
     MOVK(x10, 0x100, 48);
-    AMX(3, x10); //  1022 sty y1, [scratch+64*i0+20672]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  1022 sty y1, [scratch+64*i0+20672]        mlkem.py:32 > reductions.py:73
     ADD(x4, x14, -3008);
     MOVK(x4, 0x200, 48);
-    AMX(3, x4); //  1023 sty y2, [scratch+64*i0+21184]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  1023 sty y2, [scratch+64*i0+21184]        mlkem.py:32 > reductions.py:73
     ADD(x5, x14, -2496);
     MOVK(x5, 0x300, 48);
-    AMX(3, x5); //  1024 sty y3, [scratch+64*i0+21696]        mlkem.py:32 > reductions.py:69
+    AMX(3, x5); //  1024 sty y3, [scratch+64*i0+21696]        mlkem.py:32 > reductions.py:73
     ADD(x8, x11, -4032);
     ADD(x8, x8, -14675968);
-    AMX(8, x8); //  1014 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  1014 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x12, x11, -3968);
     ADD(x12, x12, -12578816);
-    AMX(8, x12); //  1015 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  1015 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x10, x11, -3904);
     ADD(x10, x10, -10481664);
-    AMX(8, x10); //  1016 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //  1016 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x14, -1984);
     MOVK(x4, 0x400, 48);
-    AMX(3, x4); //  1025 sty y4, [scratch+64*i0+22208]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  1025 sty y4, [scratch+64*i0+22208]        mlkem.py:32 > reductions.py:73
     ADD(x5, x11, -3840);
     ADD(x5, x5, -8384512);
-    AMX(8, x5); //  1017 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //  1017 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x8, x14, -1472);
     MOVK(x8, 0x500, 48);
-    AMX(3, x8); //  1026 sty y5, [scratch+64*i0+22720]        mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //  1026 sty y5, [scratch+64*i0+22720]        mlkem.py:32 > reductions.py:73
     ADD(x12, x11, -3776);
     ADD(x12, x12, -6287360);
-    AMX(8, x12); //  1018 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  1018 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x10, x14, -960);
     MOVK(x10, 0x600, 48);
-    AMX(3, x10); //  1027 sty y6, [scratch+64*i0+23232]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  1027 sty y6, [scratch+64*i0+23232]        mlkem.py:32 > reductions.py:73
     ADD(x4, x11, -3712);
     ADD(x4, x4, -4190208);
-    AMX(8, x4); //  1019 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  1019 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x5, x14, -448);
     MOVK(x5, 0x700, 48);
-    AMX(3, x5); //  1028 sty y7, [scratch+64*i0+23744]        mlkem.py:32 > reductions.py:69
+    AMX(3, x5); //  1028 sty y7, [scratch+64*i0+23744]        mlkem.py:32 > reductions.py:73
     ADD(x8, x11, -3648);
     ADD(x8, x8, -2093056);
-    AMX(8, x8); //  1020 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  1020 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x12, x11, 3072);
     ADD(x12, x12, 16773120);
-    AMX(8, x12); //  1021 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  1021 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x14, x14, 64);
     ADD(x15, x15, 2048);
     ADD(x7, x7, 2048);
   } while (AGAIN(x6));
   ADD(x6, x2, 64);
   ADD(x6, x6, 24576);
-  AMX(3, x6); //  2583 sty y0, [scratch+24640]              mlkem.py:32 > reductions.py:69
-  AMX(8, x11); //  2576 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  2583 sty y0, [scratch+24640]              mlkem.py:32 > reductions.py:73
+  AMX(8, x11); //  2576 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x14, x2, 192);
   ADD(x14, x14, 16384);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2565 ldx x1, [scratch+16576]              mlkem.py:32 > transforms.py:35
+  AMX(0, x14); //  2565 ldx x1, [scratch+16576]              mlkem.py:32 > transforms.py:36
   ADD(x15, x6, 512);
   MOVK(x15, 0x100, 48);
-  AMX(3, x15); //  2584 sty y1, [scratch+25152]              mlkem.py:32 > reductions.py:69
+  AMX(3, x15); //  2584 sty y1, [scratch+25152]              mlkem.py:32 > reductions.py:73
   ADD(x7, x4, 3776);
   ADD(x7, x7, 6287360);
-  AMX(8, x7); //  2577 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //  2577 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x13, x14, 64);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2566 ldx x2, [scratch+16640]              mlkem.py:32 > transforms.py:35
+  AMX(0, x13); //  2566 ldx x2, [scratch+16640]              mlkem.py:32 > transforms.py:36
   ADD(x9, x6, 1024);
   MOVK(x9, 0x200, 48);
-  AMX(3, x9); //  2585 sty y2, [scratch+25664]              mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //  2585 sty y2, [scratch+25664]              mlkem.py:32 > reductions.py:73
   ADD(x16, x4, 3840);
   ADD(x16, x16, 8384512);
-  AMX(8, x16); //  2578 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //  2578 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x10, x14, 128);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  2568 ldx x3, [scratch+16704]              mlkem.py:32 > transforms.py:35
+  AMX(0, x10); //  2568 ldx x3, [scratch+16704]              mlkem.py:32 > transforms.py:36
   ADD(x4, x6, 1536);
   MOVK(x4, 0x300, 48);
-  AMX(3, x4); //  2586 sty y3, [scratch+26176]              mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //  2586 sty y3, [scratch+26176]              mlkem.py:32 > reductions.py:73
   ADD(x5, x8, 3840);
   ADD(x5, x5, 8384512);
-  AMX(8, x5); //  2579 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //  2579 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x8, x14, 192);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  2569 ldx x4, [scratch+16768]              mlkem.py:32 > transforms.py:35
+  AMX(0, x8); //  2569 ldx x4, [scratch+16768]              mlkem.py:32 > transforms.py:36
   ADD(x12, x6, 2048);
   MOVK(x12, 0x400, 48);
-  AMX(3, x12); //  2587 sty y4, [scratch+26688]              mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //  2587 sty y4, [scratch+26688]              mlkem.py:32 > reductions.py:73
   ADD(x6, x11, 256);
   ADD(x6, x6, 8388608);
-  AMX(8, x6); //  2580 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //  2580 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x11, x14, 256);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2571 ldx x5, [scratch+16832]              mlkem.py:32 > transforms.py:35
+  AMX(0, x11); //  2571 ldx x5, [scratch+16832]              mlkem.py:32 > transforms.py:36
   ADD(x14, x4, 1024);
   MOVK(x14, 0x500, 48);
-  AMX(3, x14); //  2588 sty y5, [scratch+27200]              mlkem.py:32 > reductions.py:69
+  AMX(3, x14); //  2588 sty y5, [scratch+27200]              mlkem.py:32 > reductions.py:73
   ADD(x15, x5, 128);
   ADD(x15, x15, 4194304);
-  AMX(8, x15); //  2581 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  2581 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x7, x8, 128);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  2572 ldx x6, [scratch+16896]              mlkem.py:32 > transforms.py:35
+  AMX(0, x7); //  2572 ldx x6, [scratch+16896]              mlkem.py:32 > transforms.py:36
   ADD(x13, x4, 1536);
   MOVK(x13, 0x600, 48);
-  AMX(3, x13); //  2589 sty y6, [scratch+27712]              mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //  2589 sty y6, [scratch+27712]              mlkem.py:32 > reductions.py:73
   ADD(x9, x5, 192);
   ADD(x9, x9, 6291456);
-  AMX(8, x9); //  2582 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  2582 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x16, x8, 192);
   MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  2608 ldx x7, [scratch+16960]              mlkem.py:32 > transforms.py:35
+  AMX(0, x16); //  2608 ldx x7, [scratch+16960]              mlkem.py:32 > transforms.py:36
   ADD(x10, x4, 2048);
   MOVK(x10, 0x700, 48);
-  AMX(3, x10); //  2590 sty y7, [scratch+28224]              mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //  2590 sty y7, [scratch+28224]              mlkem.py:32 > reductions.py:73
   ADD(x4, x5, 256);
   ADD(x4, x4, 8388608);
-  AMX(8, x4); //  2583 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //  2583 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x5, x2, 64);
   ADD(x5, x5, 32768);
-  AMX(2, x5); //  2591 stx x0, [scratch+32832]              mlkem.py:32 > reductions.py:69
+  AMX(2, x5); //  2591 stx x0, [scratch+32832]              mlkem.py:32 > reductions.py:73
   ADD(x8, x2, 128);
   ADD(x8, x8, 16384);
-  AMX(0, x8); //  2576 ldx x0, [scratch+16512]              mlkem.py:32 > transforms.py:35
+  AMX(0, x8); //  2576 ldx x0, [scratch+16512]              mlkem.py:32 > transforms.py:36
   ADD(x12, x5, -4096);
-  AMX(3, x12); //  2592 sty y0, [scratch+28736]              mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //  2592 sty y0, [scratch+28736]              mlkem.py:32 > reductions.py:73
   ADD(x6, x3, 128);
   ADD(x6, x6, 16384);
-  AMX(1, x6); //  2577 ldy y0, [constants+16512]            mlkem.py:32 > transforms.py:35
+  AMX(1, x6); //  2577 ldy y0, [constants+16512]            mlkem.py:32 > transforms.py:36
   ADD(x11, x5, -3584);
   MOVK(x11, 0x100, 48);
-  AMX(3, x11); //  2593 sty y1, [scratch+29248]              mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //  2593 sty y1, [scratch+29248]              mlkem.py:32 > reductions.py:73
   ADD(x14, x6, 64);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2578 ldy y1, [constants+16576]            mlkem.py:32 > transforms.py:35
+  AMX(1, x14); //  2578 ldy y1, [constants+16576]            mlkem.py:32 > transforms.py:36
   ADD(x15, x5, -3072);
   MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  2594 sty y2, [scratch+29760]              mlkem.py:32 > reductions.py:69
+  AMX(3, x15); //  2594 sty y2, [scratch+29760]              mlkem.py:32 > reductions.py:73
   ADD(x7, x6, 128);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  2579 ldy y2, [constants+16640]            mlkem.py:32 > transforms.py:35
+  AMX(1, x7); //  2579 ldy y2, [constants+16640]            mlkem.py:32 > transforms.py:36
   ADD(x13, x5, -2560);
   MOVK(x13, 0x300, 48);
-  AMX(3, x13); //  2595 sty y3, [scratch+30272]              mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //  2595 sty y3, [scratch+30272]              mlkem.py:32 > reductions.py:73
   ADD(x9, x6, 192);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  2580 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:35
+  AMX(1, x9); //  2580 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:36
   ADD(x16, x5, -2048);
   MOVK(x16, 0x400, 48);
-  AMX(3, x16); //  2596 sty y4, [scratch+30784]              mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //  2596 sty y4, [scratch+30784]              mlkem.py:32 > reductions.py:73
   ADD(x10, x6, 256);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2581 ldy y4, [constants+16768]            mlkem.py:32 > transforms.py:35
+  AMX(1, x10); //  2581 ldy y4, [constants+16768]            mlkem.py:32 > transforms.py:36
   ADD(x4, x5, -1536);
   MOVK(x4, 0x500, 48);
-  AMX(3, x4); //  2597 sty y5, [scratch+31296]              mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //  2597 sty y5, [scratch+31296]              mlkem.py:32 > reductions.py:73
   ADD(x5, x6, 320);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2582 ldy y5, [constants+16832]            mlkem.py:32 > transforms.py:35
+  AMX(1, x5); //  2582 ldy y5, [constants+16832]            mlkem.py:32 > transforms.py:36
   ADD(x8, x12, 3072);
   MOVK(x8, 0x600, 48);
-  AMX(3, x8); //  2598 sty y6, [scratch+31808]              mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //  2598 sty y6, [scratch+31808]              mlkem.py:32 > reductions.py:73
   ADD(x12, x6, 384);
   MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  2583 ldy y6, [constants+16896]            mlkem.py:32 > transforms.py:35
+  AMX(1, x12); //  2583 ldy y6, [constants+16896]            mlkem.py:32 > transforms.py:36
   ADD(x6, x4, 1024);
   MOVK(x6, 0x700, 48);
-  AMX(3, x6); //  2599 sty y7, [scratch+32320]              mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  2599 sty y7, [scratch+32320]              mlkem.py:32 > reductions.py:73
   MOVZ(x11, 0x800, 16);
   MOVK(x11, 0x4000, 48);
-  AMX(14, x11); //  2588 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:35
+  AMX(14, x11); //  2588 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:36
   ADD(x14, x5, 128);
   MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  2584 ldy y7, [constants+16960]            mlkem.py:32 > transforms.py:35
+  AMX(1, x14); //  2584 ldy y7, [constants+16960]            mlkem.py:32 > transforms.py:36
   ADD(x15, x2, 640);
   ADD(x15, x15, 16384);
-  AMX(0, x15); //  2585 ldx x0, [scratch+17024]              mlkem.py:32 > transforms.py:35
+  AMX(0, x15); //  2585 ldx x0, [scratch+17024]              mlkem.py:32 > transforms.py:36
   ADD(x7, x3, 640);
   ADD(x7, x7, 16384);
-  AMX(1, x7); //  2586 ldy y0, [constants+17024]            mlkem.py:32 > transforms.py:35
+  AMX(1, x7); //  2586 ldy y0, [constants+17024]            mlkem.py:32 > transforms.py:36
   MOVZ(x13, 0x40, 0);
   MOVK(x13, 0x401, 16);
   MOVK(x13, 0xc00, 32);
   MOVK(x13, 0x8000, 48);
-  AMX(20, x13); //  2592 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x13); //  2592 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   ADD(x9, x15, 64);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2587 ldx x1, [scratch+17088]              mlkem.py:32 > transforms.py:35
+  AMX(0, x9); //  2587 ldx x1, [scratch+17088]              mlkem.py:32 > transforms.py:36
   ADD(x16, x7, 64);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2588 ldy y1, [constants+17088]            mlkem.py:32 > transforms.py:35
+  AMX(1, x16); //  2588 ldy y1, [constants+17088]            mlkem.py:32 > transforms.py:36
   ADD(x10, x13, 64);
   ADD(x10, x10, 65536);
-  AMX(20, x10); //  2596 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x10); //  2596 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x4, x15, 128);
   MOVK(x4, 0x200, 48);
-  AMX(0, x4); //  2589 ldx x2, [scratch+17152]              mlkem.py:32 > transforms.py:35
+  AMX(0, x4); //  2589 ldx x2, [scratch+17152]              mlkem.py:32 > transforms.py:36
   ADD(x5, x7, 128);
   MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2590 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:35
+  AMX(1, x5); //  2590 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:36
   ADD(x8, x13, 128);
   ADD(x8, x8, 131072);
-  AMX(20, x8); //  2600 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x8); //  2600 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x12, x15, 192);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2591 ldx x3, [scratch+17216]              mlkem.py:32 > transforms.py:35
+  AMX(0, x12); //  2591 ldx x3, [scratch+17216]              mlkem.py:32 > transforms.py:36
   ADD(x6, x7, 192);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2592 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:35
+  AMX(1, x6); //  2592 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:36
   ADD(x11, x13, 192);
   ADD(x11, x11, 196608);
-  AMX(20, x11); //  2604 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x11); //  2604 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   ADD(x14, x15, 256);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  2593 ldx x4, [scratch+17280]              mlkem.py:32 > transforms.py:35
+  AMX(0, x14); //  2593 ldx x4, [scratch+17280]              mlkem.py:32 > transforms.py:36
   ADD(x15, x7, 256);
   MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  2594 ldy y4, [constants+17280]            mlkem.py:32 > transforms.py:35
+  AMX(1, x15); //  2594 ldy y4, [constants+17280]            mlkem.py:32 > transforms.py:36
   ADD(x7, x13, 256);
   ADD(x7, x7, 262144);
-  AMX(20, x7); //  2608 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x7); //  2608 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   ADD(x9, x4, 192);
   MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  2595 ldx x5, [scratch+17344]              mlkem.py:32 > transforms.py:35
+  AMX(0, x9); //  2595 ldx x5, [scratch+17344]              mlkem.py:32 > transforms.py:36
   ADD(x16, x5, 192);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  2596 ldy y5, [constants+17344]            mlkem.py:32 > transforms.py:35
+  AMX(1, x16); //  2596 ldy y5, [constants+17344]            mlkem.py:32 > transforms.py:36
   ADD(x4, x13, 320);
   ADD(x4, x4, 327680);
-  AMX(20, x4); //  2612 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x4); //  2612 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
   ADD(x5, x12, 192);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  2597 ldx x6, [scratch+17408]              mlkem.py:32 > transforms.py:35
+  AMX(0, x5); //  2597 ldx x6, [scratch+17408]              mlkem.py:32 > transforms.py:36
   ADD(x12, x6, 192);
   MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  2598 ldy y6, [constants+17408]            mlkem.py:32 > transforms.py:35
+  AMX(1, x12); //  2598 ldy y6, [constants+17408]            mlkem.py:32 > transforms.py:36
   ADD(x6, x13, 384);
   ADD(x6, x6, 393216);
-  AMX(20, x6); //  2616 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x6); //  2616 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   ADD(x14, x14, 192);
   MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  2609 ldx x7, [scratch+17472]              mlkem.py:32 > transforms.py:35
+  AMX(0, x14); //  2609 ldx x7, [scratch+17472]              mlkem.py:32 > transforms.py:36
   ADD(x15, x15, 192);
   MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  2599 ldy y7, [constants+17472]            mlkem.py:32 > transforms.py:35
+  AMX(1, x15); //  2599 ldy y7, [constants+17472]            mlkem.py:32 > transforms.py:36
   ADD(x9, x13, -64);
   ADD(x9, x9, -65536);
-  AMX(20, x9); //  2620 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x9); //  2620 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   ADD(x16, x2, 1152);
   ADD(x16, x16, 16384);
-  AMX(0, x16); //  2600 ldx x0, [scratch+17536]              mlkem.py:32 > transforms.py:35
+  AMX(0, x16); //  2600 ldx x0, [scratch+17536]              mlkem.py:32 > transforms.py:36
   ADD(x5, x3, 1152);
   ADD(x5, x5, 16384);
-  AMX(1, x5); //  2601 ldy y0, [constants+17536]            mlkem.py:32 > transforms.py:35
-  AMX(20, x13); //  2624 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x5); //  2601 ldy y0, [constants+17536]            mlkem.py:32 > transforms.py:36
+  AMX(20, x13); //  2624 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   ADD(x12, x16, 64);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2602 ldx x1, [scratch+17600]              mlkem.py:32 > transforms.py:35
+  AMX(0, x12); //  2602 ldx x1, [scratch+17600]              mlkem.py:32 > transforms.py:36
   ADD(x14, x5, 64);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2603 ldy y1, [constants+17600]            mlkem.py:32 > transforms.py:35
-  AMX(20, x10); //  2628 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x14); //  2603 ldy y1, [constants+17600]            mlkem.py:32 > transforms.py:36
+  AMX(20, x10); //  2628 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x15, x16, 128);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2604 ldx x2, [scratch+17664]              mlkem.py:32 > transforms.py:35
+  AMX(0, x15); //  2604 ldx x2, [scratch+17664]              mlkem.py:32 > transforms.py:36
   ADD(x16, x5, 128);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  2605 ldy y2, [constants+17664]            mlkem.py:32 > transforms.py:35
-  AMX(20, x8); //  2632 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x16); //  2605 ldy y2, [constants+17664]            mlkem.py:32 > transforms.py:36
+  AMX(20, x8); //  2632 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x5, x12, 128);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  2606 ldx x3, [scratch+17728]              mlkem.py:32 > transforms.py:35
+  AMX(0, x5); //  2606 ldx x3, [scratch+17728]              mlkem.py:32 > transforms.py:36
   ADD(x12, x14, 128);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  2607 ldy y3, [constants+17728]            mlkem.py:32 > transforms.py:35
-  AMX(20, x11); //  2636 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x12); //  2607 ldy y3, [constants+17728]            mlkem.py:32 > transforms.py:36
+  AMX(20, x11); //  2636 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   ADD(x14, x15, 128);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  2610 ldx x4, [scratch+17792]              mlkem.py:32 > transforms.py:35
+  AMX(0, x14); //  2610 ldx x4, [scratch+17792]              mlkem.py:32 > transforms.py:36
   ADD(x15, x16, 128);
   MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  2611 ldy y4, [constants+17792]            mlkem.py:32 > transforms.py:35
-  AMX(20, x7); //  2640 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x15); //  2611 ldy y4, [constants+17792]            mlkem.py:32 > transforms.py:36
+  AMX(20, x7); //  2640 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   ADD(x16, x5, 128);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  2612 ldx x5, [scratch+17856]              mlkem.py:32 > transforms.py:35
+  AMX(0, x16); //  2612 ldx x5, [scratch+17856]              mlkem.py:32 > transforms.py:36
   ADD(x5, x12, 128);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2613 ldy y5, [constants+17856]            mlkem.py:32 > transforms.py:35
-  AMX(20, x4); //  2644 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x5); //  2613 ldy y5, [constants+17856]            mlkem.py:32 > transforms.py:36
+  AMX(20, x4); //  2644 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
   ADD(x12, x14, 128);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2614 ldx x6, [scratch+17920]              mlkem.py:32 > transforms.py:35
+  AMX(0, x12); //  2614 ldx x6, [scratch+17920]              mlkem.py:32 > transforms.py:36
   ADD(x14, x15, 128);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  2615 ldy y6, [constants+17920]            mlkem.py:32 > transforms.py:35
-  AMX(20, x6); //  2648 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x14); //  2615 ldy y6, [constants+17920]            mlkem.py:32 > transforms.py:36
+  AMX(20, x6); //  2648 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   ADD(x15, x12, 64);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  2616 ldx x7, [scratch+17984]              mlkem.py:32 > transforms.py:35
+  AMX(0, x15); //  2616 ldx x7, [scratch+17984]              mlkem.py:32 > transforms.py:36
   ADD(x16, x5, 128);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  2617 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:35
-  AMX(20, x9); //  2652 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x16); //  2617 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:36
+  AMX(20, x9); //  2652 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   ADD(x5, x2, 1664);
   ADD(x5, x5, 16384);
-  AMX(0, x5); //  2618 ldx x0, [scratch+18048]              mlkem.py:32 > transforms.py:35
+  AMX(0, x5); //  2618 ldx x0, [scratch+18048]              mlkem.py:32 > transforms.py:36
   ADD(x12, x3, 1664);
   ADD(x12, x12, 16384);
-  AMX(1, x12); //  2619 ldy y0, [constants+18048]            mlkem.py:32 > transforms.py:35
-  AMX(20, x13); //  2656 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x12); //  2619 ldy y0, [constants+18048]            mlkem.py:32 > transforms.py:36
+  AMX(20, x13); //  2656 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   ADD(x14, x5, 64);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2620 ldx x1, [scratch+18112]              mlkem.py:32 > transforms.py:35
+  AMX(0, x14); //  2620 ldx x1, [scratch+18112]              mlkem.py:32 > transforms.py:36
   ADD(x15, x12, 64);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2621 ldy y1, [constants+18112]            mlkem.py:32 > transforms.py:35
-  AMX(20, x10); //  2660 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x15); //  2621 ldy y1, [constants+18112]            mlkem.py:32 > transforms.py:36
+  AMX(20, x10); //  2660 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x16, x5, 128);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  2622 ldx x2, [scratch+18176]              mlkem.py:32 > transforms.py:35
+  AMX(0, x16); //  2622 ldx x2, [scratch+18176]              mlkem.py:32 > transforms.py:36
   ADD(x5, x12, 128);
   MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2623 ldy y2, [constants+18176]            mlkem.py:32 > transforms.py:35
-  AMX(20, x8); //  2664 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x5); //  2623 ldy y2, [constants+18176]            mlkem.py:32 > transforms.py:36
+  AMX(20, x8); //  2664 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x12, x14, 128);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2624 ldx x3, [scratch+18240]              mlkem.py:32 > transforms.py:35
+  AMX(0, x12); //  2624 ldx x3, [scratch+18240]              mlkem.py:32 > transforms.py:36
   ADD(x14, x5, 64);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  2625 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:35
-  AMX(20, x11); //  2668 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x14); //  2625 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:36
+  AMX(20, x11); //  2668 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   ADD(x15, x16, 128);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  2626 ldx x4, [scratch+18304]              mlkem.py:32 > transforms.py:35
+  AMX(0, x15); //  2626 ldx x4, [scratch+18304]              mlkem.py:32 > transforms.py:36
   ADD(x16, x5, 128);
   MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  2627 ldy y4, [constants+18304]            mlkem.py:32 > transforms.py:35
-  AMX(20, x7); //  2672 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x16); //  2627 ldy y4, [constants+18304]            mlkem.py:32 > transforms.py:36
+  AMX(20, x7); //  2672 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   ADD(x5, x12, 128);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  2628 ldx x5, [scratch+18368]              mlkem.py:32 > transforms.py:35
+  AMX(0, x5); //  2628 ldx x5, [scratch+18368]              mlkem.py:32 > transforms.py:36
   ADD(x12, x14, 128);
   MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2629 ldy y5, [constants+18368]            mlkem.py:32 > transforms.py:35
-  AMX(20, x4); //  2676 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x12); //  2629 ldy y5, [constants+18368]            mlkem.py:32 > transforms.py:36
+  AMX(20, x4); //  2676 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
   ADD(x14, x15, 128);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  2630 ldx x6, [scratch+18432]              mlkem.py:32 > transforms.py:35
+  AMX(0, x14); //  2630 ldx x6, [scratch+18432]              mlkem.py:32 > transforms.py:36
   ADD(x15, x16, 128);
   MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  2631 ldy y6, [constants+18432]            mlkem.py:32 > transforms.py:35
-  AMX(20, x6); //  2680 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x15); //  2631 ldy y6, [constants+18432]            mlkem.py:32 > transforms.py:36
+  AMX(20, x6); //  2680 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   ADD(x16, x5, 128);
   MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  2633 ldx x7, [scratch+18496]              mlkem.py:32 > transforms.py:35
+  AMX(0, x16); //  2633 ldx x7, [scratch+18496]              mlkem.py:32 > transforms.py:36
   ADD(x5, x12, 128);
   MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  2634 ldy y7, [constants+18496]            mlkem.py:32 > transforms.py:35
-  AMX(20, x9); //  2684 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x5); //  2634 ldy y7, [constants+18496]            mlkem.py:32 > transforms.py:36
+  AMX(20, x9); //  2684 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   ADD(x12, x3, 64);
   ADD(x12, x12, 16384);
-  AMX(1, x12); //  2637 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:65
-  AMX(20, x13); //  2688 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x10); //  2692 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x8); //  2696 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x11); //  2700 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x7); //  2704 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x4); //  2708 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x6); //  2712 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x12); //  2637 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:69
+  AMX(20, x13); //  2688 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x10); //  2692 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x8); //  2696 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x11); //  2700 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x7); //  2704 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x4); //  2708 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x6); //  2712 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   MOVZ(x14, 0x5800, 0);
   MOVK(x14, 0x400, 16);
-  AMX(8, x14); //  2722 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+  AMX(8, x14); //  2722 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
   MOVZ(x15, 0x5840, 0);
   MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  2723 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x15); //  2723 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
   MOVZ(x16, 0x5880, 0);
   MOVK(x16, 0x480, 16);
-  AMX(8, x16); //  2724 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x16); //  2724 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
   MOVZ(x5, 0x58c0, 0);
   MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //  2725 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x5); //  2725 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x9, 0x5900, 0);
   MOVK(x9, 0x500, 16);
-  AMX(8, x9); //  2726 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //  2726 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x12, 0x5940, 0);
   MOVK(x12, 0x540, 16);
-  AMX(8, x12); //  2727 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x12); //  2727 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x13, 0x5980, 0);
   MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  2728 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x13); //  2728 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x10, 0x59c0, 0);
   MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //  2729 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //  2729 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x8, 0xb000, 32);
   MOVK(x8, 0x8000, 48);
-  AMX(18, x8); //  2738 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x8); //  2738 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   ADD(x11, x8, 4259840);
-  AMX(18, x11); //  2739 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //  2739 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   ADD(x7, x8, 8519680);
-  AMX(18, x7); //  2740 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //  2740 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   ADD(x4, x8, 12779520);
-  AMX(18, x4); //  2741 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //  2741 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x8, 0x104, 16);
-  AMX(18, x8); //  2742 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x8); //  2742 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   ADD(x6, x4, 8519680);
-  AMX(18, x6); //  2743 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x6); //  2743 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   ADD(x16, x4, 12779520);
-  AMX(18, x16); //  2744 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x16); //  2744 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x4, 0x1c7, 16);
-  AMX(18, x4); //  2745 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //  2745 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x9, 0x5800, 0);
   MOVK(x9, 0x600, 16);
-  AMX(8, x9); //  2730 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //  2730 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
   MOVZ(x12, 0x5840, 0);
   MOVK(x12, 0x640, 16);
-  AMX(8, x12); //  2731 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x12); //  2731 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
   MOVZ(x13, 0x5880, 0);
   MOVK(x13, 0x680, 16);
-  AMX(8, x13); //  2732 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x13); //  2732 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x10, 0x58c0, 0);
   MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //  2733 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //  2733 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x11, 0x5900, 0);
   MOVK(x11, 0x700, 16);
-  AMX(8, x11); //  2734 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x11); //  2734 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x7, 0x5940, 0);
   MOVK(x7, 0x740, 16);
-  AMX(8, x7); //  2735 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x7); //  2735 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x8, 0x5980, 0);
   MOVK(x8, 0x780, 16);
-  AMX(8, x8); //  2736 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x8); //  2736 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x6, 0x59c0, 0);
   MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //  2737 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x6); //  2737 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x16, x4, 3735552);
-  AMX(18, x16); //  2746 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x16); //  2746 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   ADD(x4, x4, 7995392);
-  AMX(18, x4); //  2747 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //  2747 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   ADD(x12, x4, 4259840);
-  AMX(18, x12); //  2748 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x12); //  2748 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   ADD(x13, x4, 8519680);
-  AMX(18, x13); //  2749 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x13); //  2749 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   ADD(x10, x4, 12779520);
-  AMX(18, x10); //  2750 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x10); //  2750 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x4, 0x345, 16);
-  AMX(18, x4); //  2751 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //  2751 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x16, 0x386, 16);
-  AMX(18, x16); //  2752 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x16); //  2752 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   ADD(x7, x4, 8519680);
-  AMX(18, x7); //  2753 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //  2753 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x8, 0x1000, 32);
   MOVK(x8, 0xa002, 48);
-  AMX(20, x8); //  2757 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x8); //  2757 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x6, x8, 1048576);
-  AMX(20, x6); //  2761 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x6); //  2761 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x12, x8, 2097152);
-  AMX(20, x12); //  2765 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x12); //  2765 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x13, x8, 3145728);
-  AMX(20, x13); //  2769 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
-  AMX(8, x14); //  2779 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
-  AMX(8, x15); //  2780 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+  AMX(20, x13); //  2769 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
+  AMX(8, x14); //  2779 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
+  AMX(8, x15); //  2780 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
   MOVZ(x10, 0x5880, 0);
   MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  2781 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
-  AMX(8, x5); //  2782 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x10); //  2781 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
+  AMX(8, x5); //  2782 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x4, 0x5900, 0);
   MOVK(x4, 0x500, 16);
-  AMX(8, x4); //  2783 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x4); //  2783 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x16, 0x5940, 0);
   MOVK(x16, 0x540, 16);
-  AMX(8, x16); //  2784 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x16); //  2784 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x7, 0x5980, 0);
   MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  2785 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x7); //  2785 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x8, 0x59c0, 0);
   MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //  2786 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x8); //  2786 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x6, 0xb000, 32);
   MOVK(x6, 0x8000, 48);
-  AMX(18, x6); //  2795 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x6); //  2795 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x12, x6, 4259840);
-  AMX(18, x12); //  2796 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x12); //  2796 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x13, x6, 8519680);
-  AMX(18, x13); //  2797 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x13); //  2797 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x14, x6, 12779520);
-  AMX(18, x14); //  2798 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x14); //  2798 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVK(x6, 0x104, 16);
-  AMX(18, x6); //  2799 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
-  AMX(8, x9); //  2787 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+  AMX(18, x6); //  2799 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
+  AMX(8, x9); //  2787 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
   MOVK(x15, 0x640, 16);
-  AMX(8, x15); //  2788 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x15); //  2788 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
   MOVK(x10, 0x680, 16);
-  AMX(8, x10); //  2789 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x10); //  2789 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //  2790 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x5); //  2790 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x4, x6, 4259840);
-  AMX(18, x4); //  2800 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
-  AMX(8, x11); //  2791 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //  2800 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
+  AMX(8, x11); //  2791 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x16, x6, 8519680);
-  AMX(18, x16); //  2801 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x16); //  2801 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x7, 0x5940, 0);
   MOVK(x7, 0x740, 16);
-  AMX(8, x7); //  2792 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x7); //  2792 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x8, x6, 12779520);
-  AMX(18, x8); //  2802 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x8); //  2802 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x12, 0x5980, 0);
   MOVK(x12, 0x780, 16);
-  AMX(8, x12); //  2793 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x12); //  2793 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x13, 0x59c0, 0);
   MOVK(x13, 0x7c0, 16);
-  AMX(8, x13); //  2794 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x13); //  2794 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x14, 0x4c40, 0);
   MOVK(x14, 0x400, 16);
   MOVK(x14, 0x2200, 48);
-  AMX(8, x14); //  2805 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //  2805 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x6, x14, 64);
   ADD(x6, x6, 2097152);
-  AMX(8, x6); //  2806 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //  2806 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x9, x14, 128);
   ADD(x9, x9, 4194304);
-  AMX(8, x9); //  2807 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  2807 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x15, x14, 192);
   ADD(x15, x15, 6291456);
-  AMX(8, x15); //  2808 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  2808 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x10, x14, 256);
   ADD(x10, x10, 8388608);
-  AMX(8, x10); //  2809 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //  2809 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x5, x14, 320);
   ADD(x5, x5, 10485760);
-  AMX(8, x5); //  2810 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //  2810 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x4, x4, 12255232);
-  AMX(18, x4); //  2803 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //  2803 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x11, x8, 7995392);
-  AMX(18, x11); //  2804 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x11); //  2804 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x16, x8, 12255232);
-  AMX(18, x16); //  2811 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x16); //  2811 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x7, x8, 16515072);
-  AMX(18, x7); //  2812 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x7); //  2812 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVK(x8, 0x304, 16);
-  AMX(18, x8); //  2813 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x8); //  2813 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x12, x14, 384);
   ADD(x12, x12, 12582912);
-  AMX(8, x12); //  2814 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //  2814 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x4, 0x345, 16);
-  AMX(18, x4); //  2815 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //  2815 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x13, x7, 12779520);
-  AMX(18, x13); //  2816 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x13); //  2816 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVK(x7, 0x3c7, 16);
-  AMX(18, x7); //  2817 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x7); //  2817 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x14, x14, 4032);
   ADD(x14, x14, 14675968);
-  AMX(8, x14); //  2818 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //  2818 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x6, x0, 0);
   MOVK(x6, 0x100, 48);
-  AMX(3, x6); //  2821 sty y1, [out]                        mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  2821 sty y1, [out]                        mlkem.py:32 > reductions.py:73
   ADD(x9, x5, 3776);
   ADD(x9, x9, 6287360);
-  AMX(8, x9); //  2819 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  2819 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x15, x0, 64);
   MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  2822 sty y2, [out+64]                     mlkem.py:32 > reductions.py:69
+  AMX(3, x15); //  2822 sty y2, [out+64]                     mlkem.py:32 > reductions.py:73
   ADD(x10, x5, 3840);
   ADD(x10, x10, 8384512);
-  AMX(8, x10); //  2820 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //  2820 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x5, x0, 128);
   MOVK(x5, 0x300, 48);
-  AMX(3, x5); //  2823 sty y3, [out+128]                    mlkem.py:32 > reductions.py:69
+  AMX(3, x5); //  2823 sty y3, [out+128]                    mlkem.py:32 > reductions.py:73
   ADD(x11, x12, 3840);
   ADD(x11, x11, 8384512);
-  AMX(8, x11); //  2821 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //  2821 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x16, x0, 192);
   MOVK(x16, 0x400, 48);
-  AMX(3, x16); //  2824 sty y4, [out+192]                    mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //  2824 sty y4, [out+192]                    mlkem.py:32 > reductions.py:73
   ADD(x8, x12, 3904);
   ADD(x8, x8, 10481664);
-  AMX(8, x8); //  2822 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //  2822 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x12, x0, 256);
   MOVK(x12, 0x500, 48);
-  AMX(3, x12); //  2825 sty y5, [out+256]                    mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //  2825 sty y5, [out+256]                    mlkem.py:32 > reductions.py:73
   ADD(x4, x14, 320);
   ADD(x4, x4, 10485760);
-  AMX(8, x4); //  2823 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //  2823 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x13, x0, 320);
   MOVK(x13, 0x600, 48);
-  AMX(3, x13); //  2826 sty y6, [out+320]                    mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //  2826 sty y6, [out+320]                    mlkem.py:32 > reductions.py:73
   ADD(x7, x14, 384);
   ADD(x7, x7, 12582912);
-  AMX(8, x7); //  2824 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //  2824 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x14, 0x4800, 0);
   MOVK(x14, 0x7e0, 16);
-  AMX(8, x14); //  2827 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //  2827 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x6, x0, 384);
   MOVK(x6, 0x700, 48);
-  AMX(3, x6); //  2830 sty y7, [out+384]                    mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  2830 sty y7, [out+384]                    mlkem.py:32 > reductions.py:73
   ADD(x9, x4, 128);
   ADD(x9, x9, 4194304);
-  AMX(8, x9); //  2825 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  2825 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x15, x0, 448);
-  AMX(3, x15); //  2834 sty y0, [out+448]                    mlkem.py:32 > reductions.py:69
+  AMX(3, x15); //  2834 sty y0, [out+448]                    mlkem.py:32 > reductions.py:73
   ADD(x10, x4, 3776);
   ADD(x10, x10, 6287360);
-  AMX(8, x10); //  2826 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //  2826 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x5, x0, 512);
   MOVK(x5, 0x100, 48);
-  AMX(3, x5); //  2835 sty y1, [out+512]                    mlkem.py:32 > reductions.py:69
+  AMX(3, x5); //  2835 sty y1, [out+512]                    mlkem.py:32 > reductions.py:73
   ADD(x11, x4, 3840);
   ADD(x11, x11, 8384512);
-  AMX(8, x11); //  2828 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //  2828 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x16, x0, 576);
   MOVK(x16, 0x200, 48);
-  AMX(3, x16); //  2836 sty y2, [out+576]                    mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //  2836 sty y2, [out+576]                    mlkem.py:32 > reductions.py:73
   ADD(x8, x4, 3904);
   ADD(x8, x8, 10481664);
-  AMX(8, x8); //  2829 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //  2829 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x12, x0, 640);
   MOVK(x12, 0x300, 48);
-  AMX(3, x12); //  2837 sty y3, [out+640]                    mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //  2837 sty y3, [out+640]                    mlkem.py:32 > reductions.py:73
   ADD(x4, x4, 3968);
   ADD(x4, x4, 12578816);
-  AMX(8, x4); //  2830 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //  2830 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x13, x0, 704);
   MOVK(x13, 0x400, 48);
-  AMX(3, x13); //  2838 sty y4, [out+704]                    mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //  2838 sty y4, [out+704]                    mlkem.py:32 > reductions.py:73
   ADD(x7, x7, 3968);
   ADD(x7, x7, 12578816);
-  AMX(8, x7); //  2831 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //  2831 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x14, x0, 768);
   MOVK(x14, 0x500, 48);
   ADD(x6, x2, 2240);
@@ -4064,687 +4064,687 @@ __attribute__((noinline)) static void amx_mlkem_intt32_m1_body(uint64_t x0, uint
   ADD(x11, x11, 131072);
   MOVZ(x16, 0x7, 0);
   do { // for i0 < 7
-    AMX(3, x14); //  2839 sty y5, [out+2048*i0+768]            mlkem.py:32 > reductions.py:69
-    AMX(8, x9); //  2832 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(3, x14); //  2839 sty y5, [out+2048*i0+768]            mlkem.py:32 > reductions.py:73
+    AMX(8, x9); //  2832 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x8, x14, 64);
     MOVK(x8, 0x600, 48);
-    AMX(3, x8); //  2840 sty y6, [out+2048*i0+832]            mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //  2840 sty y6, [out+2048*i0+832]            mlkem.py:32 > reductions.py:73
     ADD(x12, x9, 64);
     ADD(x12, x12, 2097152);
-    AMX(8, x12); //  2833 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  2833 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x14, 128);
     MOVK(x4, 0x700, 48);
-    AMX(3, x4); //  2841 sty y7, [out+2048*i0+896]            mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  2841 sty y7, [out+2048*i0+896]            mlkem.py:32 > reductions.py:73
     ADD(x13, x9, 128);
     ADD(x13, x13, 4194304);
-    AMX(8, x13); //  2834 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
-    AMX(0, x6); //  2823 ldx x1, [scratch+2048*i0+18624]      mlkem.py:32 > transforms.py:35
+    AMX(8, x13); //  2834 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
+    AMX(0, x6); //  2823 ldx x1, [scratch+2048*i0+18624]      mlkem.py:32 > transforms.py:36
     ADD(x7, x6, 64);
     MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  2824 ldx x2, [scratch+2048*i0+18688]      mlkem.py:32 > transforms.py:35
+    AMX(0, x7); //  2824 ldx x2, [scratch+2048*i0+18688]      mlkem.py:32 > transforms.py:36
     ADD(x8, x14, 192);
     MOVK(x8, 0x0, 48);
-    AMX(3, x8); //  2842 sty y0, [out+2048*i0+960]            mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //  2842 sty y0, [out+2048*i0+960]            mlkem.py:32 > reductions.py:73
     ADD(x12, x9, 3776);
     ADD(x12, x12, 6287360);
-    AMX(8, x12); //  2835 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  2835 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x4, x14, 256);
     MOVK(x4, 0x100, 48);
-    AMX(3, x4); //  2844 sty y1, [out+2048*i0+1024]           mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  2844 sty y1, [out+2048*i0+1024]           mlkem.py:32 > reductions.py:73
     ADD(x13, x9, 3840);
     ADD(x13, x13, 8384512);
-    AMX(8, x13); //  2836 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x13); //  2836 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x7, x14, 320);
     MOVK(x7, 0x200, 48);
-    AMX(3, x7); //  2845 sty y2, [out+2048*i0+1088]           mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //  2845 sty y2, [out+2048*i0+1088]           mlkem.py:32 > reductions.py:73
     ADD(x8, x9, 3904);
     ADD(x8, x8, 10481664);
-    AMX(8, x8); //  2837 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  2837 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x12, x6, 128);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  2827 ldx x3, [scratch+2048*i0+18752]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2827 ldx x3, [scratch+2048*i0+18752]      mlkem.py:32 > transforms.py:36
     ADD(x4, x14, 384);
     MOVK(x4, 0x300, 48);
-    AMX(3, x4); //  2846 sty y3, [out+2048*i0+1152]           mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  2846 sty y3, [out+2048*i0+1152]           mlkem.py:32 > reductions.py:73
     ADD(x13, x9, 3968);
     ADD(x13, x13, 12578816);
-    AMX(8, x13); //  2838 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x13); //  2838 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x7, x14, 448);
     MOVK(x7, 0x400, 48);
-    AMX(3, x7); //  2847 sty y4, [out+2048*i0+1216]           mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //  2847 sty y4, [out+2048*i0+1216]           mlkem.py:32 > reductions.py:73
     ADD(x8, x9, 4032);
     ADD(x8, x8, 14675968);
-    AMX(8, x8); //  2839 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  2839 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x12, x14, 1216);
     MOVK(x12, 0x0, 48);
-    AMX(2, x12); //  2843 stx x0, [out+2048*i0+1984]           mlkem.py:32 > reductions.py:69
+    AMX(2, x12); //  2843 stx x0, [out+2048*i0+1984]           mlkem.py:32 > reductions.py:73
     ADD(x4, x6, -64);
     MOVK(x4, 0x0, 48);
-    AMX(0, x4); //  2830 ldx x0, [scratch+2048*i0+18560]      mlkem.py:32 > transforms.py:35
+    AMX(0, x4); //  2830 ldx x0, [scratch+2048*i0+18560]      mlkem.py:32 > transforms.py:36
     ADD(x13, x14, 512);
-    AMX(3, x13); //  2848 sty y5, [out+2048*i0+1280]           mlkem.py:32 > reductions.py:69
+    AMX(3, x13); //  2848 sty y5, [out+2048*i0+1280]           mlkem.py:32 > reductions.py:73
     ADD(x7, x9, 0);
     MOVK(x7, 0x780, 16);
-    AMX(8, x7); //  2840 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x7); //  2840 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x8, x14, 576);
     MOVK(x8, 0x600, 48);
-    AMX(3, x8); //  2849 sty y6, [out+2048*i0+1344]           mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //  2849 sty y6, [out+2048*i0+1344]           mlkem.py:32 > reductions.py:73
     ADD(x12, x9, 64);
     MOVK(x12, 0x7a0, 16);
-    AMX(8, x12); //  2841 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  2841 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x6, 192);
     MOVK(x4, 0x400, 48);
-    AMX(0, x4); //  2833 ldx x4, [scratch+2048*i0+18816]      mlkem.py:32 > transforms.py:35
+    AMX(0, x4); //  2833 ldx x4, [scratch+2048*i0+18816]      mlkem.py:32 > transforms.py:36
     ADD(x13, x14, 640);
     MOVK(x13, 0x700, 48);
-    AMX(3, x13); //  2850 sty y7, [out+2048*i0+1408]           mlkem.py:32 > reductions.py:69
+    AMX(3, x13); //  2850 sty y7, [out+2048*i0+1408]           mlkem.py:32 > reductions.py:73
     ADD(x7, x9, 128);
     MOVK(x7, 0x7c0, 16);
-    AMX(8, x7); //  2842 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x7); //  2842 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x8, x6, 256);
     MOVK(x8, 0x500, 48);
-    AMX(0, x8); //  2834 ldx x5, [scratch+2048*i0+18880]      mlkem.py:32 > transforms.py:35
+    AMX(0, x8); //  2834 ldx x5, [scratch+2048*i0+18880]      mlkem.py:32 > transforms.py:36
     ADD(x12, x14, 704);
     MOVK(x12, 0x0, 48);
-    AMX(3, x12); //  2851 sty y0, [out+2048*i0+1472]           mlkem.py:32 > reductions.py:69
-    AMX(1, x15); //  2835 ldy y0, [constants+16512]            mlkem.py:32 > transforms.py:35
+    AMX(3, x12); //  2851 sty y0, [out+2048*i0+1472]           mlkem.py:32 > reductions.py:73
+    AMX(1, x15); //  2835 ldy y0, [constants+16512]            mlkem.py:32 > transforms.py:36
     ADD(x4, x6, 320);
     MOVK(x4, 0x600, 48);
-    AMX(0, x4); //  2836 ldx x6, [scratch+2048*i0+18944]      mlkem.py:32 > transforms.py:35
+    AMX(0, x4); //  2836 ldx x6, [scratch+2048*i0+18944]      mlkem.py:32 > transforms.py:36
     ADD(x13, x14, 768);
     MOVK(x13, 0x100, 48);
-    AMX(3, x13); //  2852 sty y1, [out+2048*i0+1536]           mlkem.py:32 > reductions.py:69
+    AMX(3, x13); //  2852 sty y1, [out+2048*i0+1536]           mlkem.py:32 > reductions.py:73
     ADD(x7, x15, 64);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2837 ldy y1, [constants+16576]            mlkem.py:32 > transforms.py:35
+    AMX(1, x7); //  2837 ldy y1, [constants+16576]            mlkem.py:32 > transforms.py:36
     ADD(x8, x14, 832);
     MOVK(x8, 0x200, 48);
-    AMX(3, x8); //  2853 sty y2, [out+2048*i0+1600]           mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //  2853 sty y2, [out+2048*i0+1600]           mlkem.py:32 > reductions.py:73
     ADD(x12, x15, 128);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2838 ldy y2, [constants+16640]            mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2838 ldy y2, [constants+16640]            mlkem.py:32 > transforms.py:36
     ADD(x4, x14, 896);
     MOVK(x4, 0x300, 48);
-    AMX(3, x4); //  2854 sty y3, [out+2048*i0+1664]           mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  2854 sty y3, [out+2048*i0+1664]           mlkem.py:32 > reductions.py:73
     ADD(x13, x15, 192);
     MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  2839 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:35
+    AMX(1, x13); //  2839 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:36
     ADD(x7, x14, 960);
     MOVK(x7, 0x400, 48);
-    AMX(3, x7); //  2855 sty y4, [out+2048*i0+1728]           mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //  2855 sty y4, [out+2048*i0+1728]           mlkem.py:32 > reductions.py:73
     ADD(x8, x15, 256);
     MOVK(x8, 0x400, 48);
-    AMX(1, x8); //  2840 ldy y4, [constants+16768]            mlkem.py:32 > transforms.py:35
+    AMX(1, x8); //  2840 ldy y4, [constants+16768]            mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 384);
     MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  2841 ldx x7, [scratch+2048*i0+19008]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2841 ldx x7, [scratch+2048*i0+19008]      mlkem.py:32 > transforms.py:36
     ADD(x4, x14, 1024);
-    AMX(3, x4); //  2856 sty y5, [out+2048*i0+1792]           mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  2856 sty y5, [out+2048*i0+1792]           mlkem.py:32 > reductions.py:73
     ADD(x13, x15, 320);
     MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  2842 ldy y5, [constants+16832]            mlkem.py:32 > transforms.py:35
+    AMX(1, x13); //  2842 ldy y5, [constants+16832]            mlkem.py:32 > transforms.py:36
     MOVZ(x7, 0x800, 16);
     MOVK(x7, 0x4000, 48);
-    AMX(14, x7); //  2847 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:35
+    AMX(14, x7); //  2847 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:36
     ADD(x8, x14, 1088);
     MOVK(x8, 0x600, 48);
-    AMX(3, x8); //  2857 sty y6, [out+2048*i0+1856]           mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //  2857 sty y6, [out+2048*i0+1856]           mlkem.py:32 > reductions.py:73
     ADD(x12, x15, 384);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  2843 ldy y6, [constants+16896]            mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2843 ldy y6, [constants+16896]            mlkem.py:32 > transforms.py:36
     ADD(x4, x14, 1152);
     MOVK(x4, 0x700, 48);
-    AMX(3, x4); //  2858 sty y7, [out+2048*i0+1920]           mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  2858 sty y7, [out+2048*i0+1920]           mlkem.py:32 > reductions.py:73
     ADD(x13, x15, 448);
     MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  2844 ldy y7, [constants+16960]            mlkem.py:32 > transforms.py:35
-    AMX(20, x10); //  2851 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x13); //  2844 ldy y7, [constants+16960]            mlkem.py:32 > transforms.py:36
+    AMX(20, x10); //  2851 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     ADD(x7, x6, 448);
     MOVK(x7, 0x0, 48);
-    AMX(0, x7); //  2845 ldx x0, [scratch+2048*i0+19072]      mlkem.py:32 > transforms.py:35
+    AMX(0, x7); //  2845 ldx x0, [scratch+2048*i0+19072]      mlkem.py:32 > transforms.py:36
     ADD(x8, x15, 512);
-    AMX(1, x8); //  2846 ldy y0, [constants+17024]            mlkem.py:32 > transforms.py:35
-    AMX(20, x5); //  2855 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x8); //  2846 ldy y0, [constants+17024]            mlkem.py:32 > transforms.py:36
+    AMX(20, x5); //  2855 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 512);
-    AMX(0, x12); //  2847 ldx x1, [scratch+2048*i0+19136]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2847 ldx x1, [scratch+2048*i0+19136]      mlkem.py:32 > transforms.py:36
     ADD(x4, x15, 576);
     MOVK(x4, 0x100, 48);
-    AMX(1, x4); //  2848 ldy y1, [constants+17088]            mlkem.py:32 > transforms.py:35
-    AMX(20, x11); //  2859 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x4); //  2848 ldy y1, [constants+17088]            mlkem.py:32 > transforms.py:36
+    AMX(20, x11); //  2859 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     ADD(x13, x6, 576);
     MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  2849 ldx x2, [scratch+2048*i0+19200]      mlkem.py:32 > transforms.py:35
+    AMX(0, x13); //  2849 ldx x2, [scratch+2048*i0+19200]      mlkem.py:32 > transforms.py:36
     ADD(x7, x15, 640);
     MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  2850 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:35
+    AMX(1, x7); //  2850 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:36
     ADD(x8, x5, 128);
     ADD(x8, x8, 131072);
-    AMX(20, x8); //  2863 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x8); //  2863 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 640);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  2851 ldx x3, [scratch+2048*i0+19264]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2851 ldx x3, [scratch+2048*i0+19264]      mlkem.py:32 > transforms.py:36
     ADD(x4, x15, 704);
     MOVK(x4, 0x300, 48);
-    AMX(1, x4); //  2852 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:35
+    AMX(1, x4); //  2852 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:36
     ADD(x13, x5, 192);
     ADD(x13, x13, 196608);
-    AMX(20, x13); //  2867 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x13); //  2867 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
     ADD(x7, x6, 704);
     MOVK(x7, 0x400, 48);
-    AMX(0, x7); //  2853 ldx x4, [scratch+2048*i0+19328]      mlkem.py:32 > transforms.py:35
+    AMX(0, x7); //  2853 ldx x4, [scratch+2048*i0+19328]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 768);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  2854 ldy y4, [constants+17280]            mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2854 ldy y4, [constants+17280]            mlkem.py:32 > transforms.py:36
     ADD(x4, x5, 256);
     ADD(x4, x4, 262144);
-    AMX(20, x4); //  2871 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x4); //  2871 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
     ADD(x7, x6, 768);
     MOVK(x7, 0x500, 48);
-    AMX(0, x7); //  2855 ldx x5, [scratch+2048*i0+19392]      mlkem.py:32 > transforms.py:35
+    AMX(0, x7); //  2855 ldx x5, [scratch+2048*i0+19392]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 832);
     MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  2856 ldy y5, [constants+17344]            mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2856 ldy y5, [constants+17344]            mlkem.py:32 > transforms.py:36
     ADD(x7, x5, 320);
     ADD(x7, x7, 327680);
-    AMX(20, x7); //  2875 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x7); //  2875 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 832);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  2857 ldx x6, [scratch+2048*i0+19456]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2857 ldx x6, [scratch+2048*i0+19456]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 896);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  2858 ldy y6, [constants+17408]            mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2858 ldy y6, [constants+17408]            mlkem.py:32 > transforms.py:36
     ADD(x12, x5, -128);
     ADD(x12, x12, -131072);
-    AMX(20, x12); //  2879 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x10); //  2883 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x12); //  2879 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x10); //  2883 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 896);
     MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  2859 ldx x7, [scratch+2048*i0+19520]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2859 ldx x7, [scratch+2048*i0+19520]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 960);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  2860 ldy y7, [constants+17472]            mlkem.py:32 > transforms.py:35
-    AMX(20, x5); //  2887 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2860 ldy y7, [constants+17472]            mlkem.py:32 > transforms.py:36
+    AMX(20, x5); //  2887 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 960);
     MOVK(x12, 0x0, 48);
-    AMX(0, x12); //  2861 ldx x0, [scratch+2048*i0+19584]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2861 ldx x0, [scratch+2048*i0+19584]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1024);
-    AMX(1, x12); //  2862 ldy y0, [constants+17536]            mlkem.py:32 > transforms.py:35
-    AMX(20, x11); //  2891 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2862 ldy y0, [constants+17536]            mlkem.py:32 > transforms.py:36
+    AMX(20, x11); //  2891 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1024);
-    AMX(0, x12); //  2863 ldx x1, [scratch+2048*i0+19648]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2863 ldx x1, [scratch+2048*i0+19648]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1088);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  2864 ldy y1, [constants+17600]            mlkem.py:32 > transforms.py:35
-    AMX(20, x8); //  2895 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2864 ldy y1, [constants+17600]            mlkem.py:32 > transforms.py:36
+    AMX(20, x8); //  2895 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1088);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  2865 ldx x2, [scratch+2048*i0+19712]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2865 ldx x2, [scratch+2048*i0+19712]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1152);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2866 ldy y2, [constants+17664]            mlkem.py:32 > transforms.py:35
-    AMX(20, x13); //  2899 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2866 ldy y2, [constants+17664]            mlkem.py:32 > transforms.py:36
+    AMX(20, x13); //  2899 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1152);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  2867 ldx x3, [scratch+2048*i0+19776]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2867 ldx x3, [scratch+2048*i0+19776]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1216);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  2868 ldy y3, [constants+17728]            mlkem.py:32 > transforms.py:35
-    AMX(20, x4); //  2903 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2868 ldy y3, [constants+17728]            mlkem.py:32 > transforms.py:36
+    AMX(20, x4); //  2903 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1216);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  2869 ldx x4, [scratch+2048*i0+19840]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2869 ldx x4, [scratch+2048*i0+19840]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1280);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  2870 ldy y4, [constants+17792]            mlkem.py:32 > transforms.py:35
-    AMX(20, x7); //  2907 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2870 ldy y4, [constants+17792]            mlkem.py:32 > transforms.py:36
+    AMX(20, x7); //  2907 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1280);
     MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  2871 ldx x5, [scratch+2048*i0+19904]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2871 ldx x5, [scratch+2048*i0+19904]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1344);
     MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  2872 ldy y5, [constants+17856]            mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2872 ldy y5, [constants+17856]            mlkem.py:32 > transforms.py:36
     ADD(x12, x5, -128);
     ADD(x12, x12, -131072);
-    AMX(20, x12); //  2911 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x10); //  2915 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x12); //  2911 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x10); //  2915 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1344);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  2873 ldx x6, [scratch+2048*i0+19968]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2873 ldx x6, [scratch+2048*i0+19968]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1408);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  2874 ldy y6, [constants+17920]            mlkem.py:32 > transforms.py:35
-    AMX(20, x5); //  2919 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2874 ldy y6, [constants+17920]            mlkem.py:32 > transforms.py:36
+    AMX(20, x5); //  2919 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1408);
     MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  2875 ldx x7, [scratch+2048*i0+20032]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2875 ldx x7, [scratch+2048*i0+20032]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1472);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  2876 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:35
-    AMX(20, x11); //  2923 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2876 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:36
+    AMX(20, x11); //  2923 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1472);
     MOVK(x12, 0x0, 48);
-    AMX(0, x12); //  2877 ldx x0, [scratch+2048*i0+20096]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2877 ldx x0, [scratch+2048*i0+20096]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1536);
-    AMX(1, x12); //  2878 ldy y0, [constants+18048]            mlkem.py:32 > transforms.py:35
-    AMX(20, x8); //  2927 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2878 ldy y0, [constants+18048]            mlkem.py:32 > transforms.py:36
+    AMX(20, x8); //  2927 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1536);
-    AMX(0, x12); //  2880 ldx x1, [scratch+2048*i0+20160]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2880 ldx x1, [scratch+2048*i0+20160]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1600);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  2881 ldy y1, [constants+18112]            mlkem.py:32 > transforms.py:35
-    AMX(20, x13); //  2931 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2881 ldy y1, [constants+18112]            mlkem.py:32 > transforms.py:36
+    AMX(20, x13); //  2931 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1600);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  2884 ldx x2, [scratch+2048*i0+20224]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2884 ldx x2, [scratch+2048*i0+20224]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1664);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2885 ldy y2, [constants+18176]            mlkem.py:32 > transforms.py:35
-    AMX(20, x4); //  2935 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2885 ldy y2, [constants+18176]            mlkem.py:32 > transforms.py:36
+    AMX(20, x4); //  2935 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1664);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  2888 ldx x3, [scratch+2048*i0+20288]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2888 ldx x3, [scratch+2048*i0+20288]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1728);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  2889 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:35
-    AMX(20, x7); //  2939 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2889 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:36
+    AMX(20, x7); //  2939 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1728);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  2892 ldx x4, [scratch+2048*i0+20352]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2892 ldx x4, [scratch+2048*i0+20352]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1792);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  2893 ldy y4, [constants+18304]            mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2893 ldy y4, [constants+18304]            mlkem.py:32 > transforms.py:36
     ADD(x12, x5, -128);
     ADD(x12, x12, -131072);
-    AMX(20, x12); //  2943 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x10); //  2947 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x12); //  2943 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x10); //  2947 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1792);
     MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  2900 ldx x5, [scratch+2048*i0+20416]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2900 ldx x5, [scratch+2048*i0+20416]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1856);
     MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  2901 ldy y5, [constants+18368]            mlkem.py:32 > transforms.py:35
-    AMX(20, x5); //  2951 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2901 ldy y5, [constants+18368]            mlkem.py:32 > transforms.py:36
+    AMX(20, x5); //  2951 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1856);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  2904 ldx x6, [scratch+2048*i0+20480]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2904 ldx x6, [scratch+2048*i0+20480]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1920);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  2905 ldy y6, [constants+18432]            mlkem.py:32 > transforms.py:35
-    AMX(20, x11); //  2955 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2905 ldy y6, [constants+18432]            mlkem.py:32 > transforms.py:36
+    AMX(20, x11); //  2955 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x6, 1920);
     MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  2908 ldx x7, [scratch+2048*i0+20544]      mlkem.py:32 > transforms.py:35
+    AMX(0, x12); //  2908 ldx x7, [scratch+2048*i0+20544]      mlkem.py:32 > transforms.py:36
     ADD(x12, x15, 1984);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  2909 ldy y7, [constants+18496]            mlkem.py:32 > transforms.py:35
-    AMX(20, x8); //  2959 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2909 ldy y7, [constants+18496]            mlkem.py:32 > transforms.py:36
+    AMX(20, x8); //  2959 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
     ADD(x12, x15, -64);
-    AMX(1, x12); //  2912 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:65
-    AMX(20, x13); //  2963 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x4); //  2967 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x7); //  2971 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x12); //  2912 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:69
+    AMX(20, x13); //  2963 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x4); //  2967 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x7); //  2971 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
     MOVZ(x8, 0x5800, 0);
     MOVK(x8, 0x400, 16);
-    AMX(8, x8); //  2981 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+    AMX(8, x8); //  2981 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
     MOVZ(x12, 0x5840, 0);
     MOVK(x12, 0x440, 16);
-    AMX(8, x12); //  2982 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+    AMX(8, x12); //  2982 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
     MOVZ(x13, 0x5880, 0);
     MOVK(x13, 0x480, 16);
-    AMX(8, x13); //  2983 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+    AMX(8, x13); //  2983 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x58c0, 0);
     MOVK(x4, 0x4c0, 16);
-    AMX(8, x4); //  2984 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //  2984 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x7, 0x5900, 0);
     MOVK(x7, 0x500, 16);
-    AMX(8, x7); //  2985 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x7); //  2985 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x8, 0x5940, 0);
     MOVK(x8, 0x540, 16);
-    AMX(8, x8); //  2986 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x8); //  2986 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x12, 0x5980, 0);
     MOVK(x12, 0x580, 16);
-    AMX(8, x12); //  2987 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x12); //  2987 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x13, 0x59c0, 0);
     MOVK(x13, 0x5c0, 16);
-    AMX(8, x13); //  2988 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x13); //  2988 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0xb000, 32);
     MOVK(x4, 0x8000, 48);
-    AMX(18, x4); //  2997 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //  2997 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x7, x4, 4259840);
-    AMX(18, x7); //  2998 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x7); //  2998 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x8, x4, 8519680);
-    AMX(18, x8); //  2999 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x8); //  2999 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x12, x4, 12779520);
-    AMX(18, x12); //  3000 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x12); //  3000 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     MOVK(x4, 0x104, 16);
-    AMX(18, x4); //  3001 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //  3001 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x13, x4, 4259840);
-    AMX(18, x13); //  3002 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x13); //  3002 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x7, x4, 8519680);
-    AMX(18, x7); //  3003 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x7); //  3003 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x8, x4, 12779520);
-    AMX(18, x8); //  3004 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x8); //  3004 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x12, 0x5800, 0);
     MOVK(x12, 0x600, 16);
-    AMX(8, x12); //  2989 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+    AMX(8, x12); //  2989 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x5840, 0);
     MOVK(x4, 0x640, 16);
-    AMX(8, x4); //  2990 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //  2990 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
     MOVZ(x13, 0x5880, 0);
     MOVK(x13, 0x680, 16);
-    AMX(8, x13); //  2991 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x13); //  2991 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x7, 0x58c0, 0);
     MOVK(x7, 0x6c0, 16);
-    AMX(8, x7); //  2992 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x7); //  2992 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x8, 0x5900, 0);
     MOVK(x8, 0x700, 16);
-    AMX(8, x8); //  2993 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x8); //  2993 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x12, 0x5940, 0);
     MOVK(x12, 0x740, 16);
-    AMX(8, x12); //  2994 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x12); //  2994 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x5980, 0);
     MOVK(x4, 0x780, 16);
-    AMX(8, x4); //  2995 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //  2995 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x13, 0x59c0, 0);
     MOVK(x13, 0x7c0, 16);
-    AMX(8, x13); //  2996 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x13); //  2996 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x7, 0x200, 16);
     MOVK(x7, 0xb000, 32);
     MOVK(x7, 0x8000, 48);
-    AMX(18, x7); //  3005 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x7); //  3005 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x8, x7, 4259840);
-    AMX(18, x8); //  3006 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x8); //  3006 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x12, x7, 8519680);
-    AMX(18, x12); //  3007 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x12); //  3007 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x4, x7, 12779520);
-    AMX(18, x4); //  3008 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //  3008 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     MOVK(x7, 0x304, 16);
-    AMX(18, x7); //  3009 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x7); //  3009 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x13, x4, 8519680);
-    AMX(18, x13); //  3010 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x13); //  3010 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     ADD(x8, x4, 12779520);
-    AMX(18, x8); //  3011 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x8); //  3011 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     MOVK(x4, 0x3c7, 16);
-    AMX(18, x4); //  3012 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //  3012 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x12, 0x1000, 32);
     MOVK(x12, 0xa002, 48);
-    AMX(20, x12); //  3016 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x12); //  3016 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x7, x12, 1048576);
-    AMX(20, x7); //  3020 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x7); //  3020 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x13, x12, 2097152);
-    AMX(20, x13); //  3024 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x13); //  3024 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x8, x12, 3145728);
-    AMX(20, x8); //  3028 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x8); //  3028 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     MOVZ(x4, 0x5800, 0);
     MOVK(x4, 0x400, 16);
-    AMX(8, x4); //  3038 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //  3038 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
     MOVZ(x12, 0x5840, 0);
     MOVK(x12, 0x440, 16);
-    AMX(8, x12); //  3039 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+    AMX(8, x12); //  3039 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
     MOVZ(x7, 0x5880, 0);
     MOVK(x7, 0x480, 16);
-    AMX(8, x7); //  3040 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+    AMX(8, x7); //  3040 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
     MOVZ(x13, 0x58c0, 0);
     MOVK(x13, 0x4c0, 16);
-    AMX(8, x13); //  3041 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x13); //  3041 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x8, 0x5900, 0);
     MOVK(x8, 0x500, 16);
-    AMX(8, x8); //  3042 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x8); //  3042 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x5940, 0);
     MOVK(x4, 0x540, 16);
-    AMX(8, x4); //  3043 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //  3043 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x12, 0x5980, 0);
     MOVK(x12, 0x580, 16);
-    AMX(8, x12); //  3044 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x12); //  3044 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x7, 0x59c0, 0);
     MOVK(x7, 0x5c0, 16);
-    AMX(8, x7); //  3045 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x7); //  3045 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x13, 0xb000, 32);
     MOVK(x13, 0x8000, 48);
-    AMX(18, x13); //  3054 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x13); //  3054 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x8, x13, 4259840);
-    AMX(18, x8); //  3055 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x8); //  3055 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x4, x13, 8519680);
-    AMX(18, x4); //  3056 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //  3056 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x12, x13, 12779520);
-    AMX(18, x12); //  3057 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x12); //  3057 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     MOVK(x13, 0x104, 16);
-    AMX(18, x13); //  3058 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x13); //  3058 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     MOVZ(x7, 0x5800, 0);
     MOVK(x7, 0x600, 16);
-    AMX(8, x7); //  3046 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+    AMX(8, x7); //  3046 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
     MOVZ(x8, 0x5840, 0);
     MOVK(x8, 0x640, 16);
-    AMX(8, x8); //  3047 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+    AMX(8, x8); //  3047 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x5880, 0);
     MOVK(x4, 0x680, 16);
-    AMX(8, x4); //  3048 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //  3048 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x12, 0x58c0, 0);
     MOVK(x12, 0x6c0, 16);
-    AMX(8, x12); //  3049 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x12); //  3049 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
     ADD(x13, x13, 4259840);
-    AMX(18, x13); //  3059 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x13); //  3059 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     MOVZ(x7, 0x5900, 0);
     MOVK(x7, 0x700, 16);
-    AMX(8, x7); //  3050 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x7); //  3050 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
     ADD(x8, x13, 4259840);
-    AMX(18, x8); //  3060 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x8); //  3060 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x5940, 0);
     MOVK(x4, 0x740, 16);
-    AMX(8, x4); //  3051 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //  3051 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
     ADD(x12, x13, 8519680);
-    AMX(18, x12); //  3061 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x12); //  3061 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     MOVZ(x13, 0x5980, 0);
     MOVK(x13, 0x780, 16);
-    AMX(8, x13); //  3052 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x13); //  3052 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x7, 0x59c0, 0);
     MOVK(x7, 0x7c0, 16);
-    AMX(8, x7); //  3053 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x7); //  3053 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
     ADD(x8, x9, -256);
     MOVK(x8, 0x400, 16);
-    AMX(8, x8); //  3064 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  3064 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x4, x9, -192);
     MOVK(x4, 0x420, 16);
-    AMX(8, x4); //  3065 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  3065 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x12, x9, -128);
     MOVK(x12, 0x440, 16);
-    AMX(8, x12); //  3066 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  3066 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x13, x9, -64);
     MOVK(x13, 0x460, 16);
-    AMX(8, x13); //  3067 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x13); //  3067 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x7, x9, 0);
     MOVK(x7, 0x480, 16);
-    AMX(8, x7); //  3068 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x7); //  3068 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x8, x9, 64);
     MOVK(x8, 0x4a0, 16);
-    AMX(8, x8); //  3069 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  3069 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     MOVZ(x4, 0x200, 16);
     MOVK(x4, 0xb000, 32);
     MOVK(x4, 0x8000, 48);
-    AMX(18, x4); //  3062 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //  3062 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x12, x4, 4259840);
-    AMX(18, x12); //  3063 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x12); //  3063 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x13, x4, 8519680);
-    AMX(18, x13); //  3070 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x13); //  3070 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x7, x4, 12779520);
-    AMX(18, x7); //  3071 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x7); //  3071 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     MOVK(x4, 0x304, 16);
-    AMX(18, x4); //  3072 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //  3072 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x8, x9, 128);
     MOVK(x8, 0x4c0, 16);
-    AMX(8, x8); //  3073 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  3073 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x12, x4, 4259840);
-    AMX(18, x12); //  3074 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x12); //  3074 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x13, x4, 8519680);
-    AMX(18, x13); //  3075 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x13); //  3075 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x7, x4, 12779520);
-    AMX(18, x7); //  3076 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x7); //  3076 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
     ADD(x4, x9, -320);
     MOVK(x4, 0x4e0, 16);
-    AMX(8, x4); //  3077 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  3077 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x8, x14, 1280);
     MOVK(x8, 0x100, 48);
-    AMX(3, x8); //  3080 sty y1, [out+2048*i0+2048]           mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //  3080 sty y1, [out+2048*i0+2048]           mlkem.py:32 > reductions.py:73
     ADD(x12, x9, -256);
     MOVK(x12, 0x500, 16);
-    AMX(8, x12); //  3078 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  3078 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x13, x14, 1344);
     MOVK(x13, 0x200, 48);
-    AMX(3, x13); //  3081 sty y2, [out+2048*i0+2112]           mlkem.py:32 > reductions.py:69
+    AMX(3, x13); //  3081 sty y2, [out+2048*i0+2112]           mlkem.py:32 > reductions.py:73
     ADD(x7, x9, -192);
     MOVK(x7, 0x520, 16);
-    AMX(8, x7); //  3079 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x7); //  3079 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x14, 1408);
     MOVK(x4, 0x300, 48);
-    AMX(3, x4); //  3082 sty y3, [out+2048*i0+2176]           mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  3082 sty y3, [out+2048*i0+2176]           mlkem.py:32 > reductions.py:73
     ADD(x8, x9, -128);
     MOVK(x8, 0x540, 16);
-    AMX(8, x8); //  3080 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  3080 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x12, x14, 1472);
     MOVK(x12, 0x400, 48);
-    AMX(3, x12); //  3083 sty y4, [out+2048*i0+2240]           mlkem.py:32 > reductions.py:69
+    AMX(3, x12); //  3083 sty y4, [out+2048*i0+2240]           mlkem.py:32 > reductions.py:73
     ADD(x13, x9, -64);
     MOVK(x13, 0x560, 16);
-    AMX(8, x13); //  3081 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x13); //  3081 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x7, x14, 1536);
-    AMX(3, x7); //  3084 sty y5, [out+2048*i0+2304]           mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //  3084 sty y5, [out+2048*i0+2304]           mlkem.py:32 > reductions.py:73
     ADD(x4, x9, 0);
     MOVK(x4, 0x580, 16);
-    AMX(8, x4); //  3082 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  3082 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x8, x14, 1600);
     MOVK(x8, 0x600, 48);
-    AMX(3, x8); //  3085 sty y6, [out+2048*i0+2368]           mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //  3085 sty y6, [out+2048*i0+2368]           mlkem.py:32 > reductions.py:73
     ADD(x12, x9, -4032);
     ADD(x12, x12, -14675968);
-    AMX(8, x12); //  3083 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  3083 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x13, x14, 1664);
     MOVK(x13, 0x700, 48);
-    AMX(3, x13); //  3089 sty y7, [out+2048*i0+2432]           mlkem.py:32 > reductions.py:69
+    AMX(3, x13); //  3089 sty y7, [out+2048*i0+2432]           mlkem.py:32 > reductions.py:73
     ADD(x7, x9, -3968);
     ADD(x7, x7, -12578816);
-    AMX(8, x7); //  3084 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x7); //  3084 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x14, 1728);
     MOVK(x4, 0x0, 48);
-    AMX(3, x4); //  3093 sty y0, [out+2048*i0+2496]           mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  3093 sty y0, [out+2048*i0+2496]           mlkem.py:32 > reductions.py:73
     ADD(x8, x9, -320);
     ADD(x8, x8, -10485760);
-    AMX(8, x8); //  3085 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x8); //  3085 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x12, x14, 1792);
     MOVK(x12, 0x100, 48);
-    AMX(3, x12); //  3094 sty y1, [out+2048*i0+2560]           mlkem.py:32 > reductions.py:69
+    AMX(3, x12); //  3094 sty y1, [out+2048*i0+2560]           mlkem.py:32 > reductions.py:73
     ADD(x13, x9, -256);
     ADD(x13, x13, -8388608);
-    AMX(8, x13); //  3086 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x13); //  3086 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x7, x14, 1856);
     MOVK(x7, 0x200, 48);
-    AMX(3, x7); //  3095 sty y2, [out+2048*i0+2624]           mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //  3095 sty y2, [out+2048*i0+2624]           mlkem.py:32 > reductions.py:73
     ADD(x4, x9, -192);
     ADD(x4, x4, -6291456);
-    AMX(8, x4); //  3087 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  3087 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x8, x14, 1920);
     MOVK(x8, 0x300, 48);
-    AMX(3, x8); //  3096 sty y3, [out+2048*i0+2688]           mlkem.py:32 > reductions.py:69
+    AMX(3, x8); //  3096 sty y3, [out+2048*i0+2688]           mlkem.py:32 > reductions.py:73
     ADD(x12, x9, -128);
     ADD(x12, x12, -4194304);
-    AMX(8, x12); //  3088 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x12); //  3088 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x13, x14, 1984);
     MOVK(x13, 0x400, 48);
-    AMX(3, x13); //  3097 sty y4, [out+2048*i0+2752]           mlkem.py:32 > reductions.py:69
+    AMX(3, x13); //  3097 sty y4, [out+2048*i0+2752]           mlkem.py:32 > reductions.py:73
     ADD(x7, x9, -64);
     ADD(x7, x7, -2097152);
-    AMX(8, x7); //  3089 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x7); //  3089 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x9, -1344);
     MOVK(x4, 0x7e0, 16);
-    AMX(8, x4); //  3090 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  3090 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x14, x14, 2048);
     ADD(x6, x6, 2048);
   } while (AGAIN(x16));
   ADD(x16, x0, 2816);
   ADD(x16, x16, 12288);
   MOVK(x16, 0x500, 48);
-  AMX(3, x16); //  4652 sty y5, [out+15104]                  mlkem.py:32 > reductions.py:69
-  AMX(8, x9); //  4645 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //  4652 sty y5, [out+15104]                  mlkem.py:32 > reductions.py:73
+  AMX(8, x9); //  4645 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x14, x16, 64);
   MOVK(x14, 0x600, 48);
-  AMX(3, x14); //  4653 sty y6, [out+15168]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x14); //  4653 sty y6, [out+15168]                  mlkem.py:32 > reductions.py:73
   MOVK(x4, 0x4d80, 0);
   MOVK(x4, 0x6a0, 16);
-  AMX(8, x4); //  4646 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //  4646 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x6, x16, 128);
   MOVK(x6, 0x700, 48);
-  AMX(3, x6); //  4654 sty y7, [out+15232]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  4654 sty y7, [out+15232]                  mlkem.py:32 > reductions.py:73
   ADD(x15, x7, 192);
   ADD(x15, x15, 6291456);
-  AMX(8, x15); //  4647 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  4647 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x10, x0, 3008);
   ADD(x10, x10, 12288);
-  AMX(3, x10); //  4655 sty y0, [out+15296]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //  4655 sty y0, [out+15296]                  mlkem.py:32 > reductions.py:73
   ADD(x5, x7, 3840);
   ADD(x5, x5, 8384512);
-  AMX(8, x5); //  4648 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //  4648 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x11, x10, 64);
   MOVK(x11, 0x100, 48);
-  AMX(3, x11); //  4656 sty y1, [out+15360]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //  4656 sty y1, [out+15360]                  mlkem.py:32 > reductions.py:73
   ADD(x8, x7, 3904);
   ADD(x8, x8, 10481664);
-  AMX(8, x8); //  4649 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //  4649 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x12, x10, 128);
   MOVK(x12, 0x200, 48);
-  AMX(3, x12); //  4657 sty y2, [out+15424]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //  4657 sty y2, [out+15424]                  mlkem.py:32 > reductions.py:73
   ADD(x13, x7, 3968);
   ADD(x13, x13, 12578816);
-  AMX(8, x13); //  4650 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x13); //  4650 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x7, x10, 192);
   MOVK(x7, 0x300, 48);
-  AMX(3, x7); //  4658 sty y3, [out+15488]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x7); //  4658 sty y3, [out+15488]                  mlkem.py:32 > reductions.py:73
   ADD(x16, x9, 3968);
   ADD(x16, x16, 12578816);
-  AMX(8, x16); //  4651 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //  4651 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x9, x10, 256);
   MOVK(x9, 0x400, 48);
-  AMX(3, x9); //  4659 sty y4, [out+15552]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //  4659 sty y4, [out+15552]                  mlkem.py:32 > reductions.py:73
   ADD(x14, x4, 3968);
   ADD(x14, x14, 12578816);
-  AMX(8, x14); //  4652 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //  4652 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x4, x10, 1024);
-  AMX(2, x4); //  4660 stx x0, [out+16320]                  mlkem.py:32 > reductions.py:69
+  AMX(2, x4); //  4660 stx x0, [out+16320]                  mlkem.py:32 > reductions.py:73
   ADD(x6, x10, 320);
   MOVK(x6, 0x500, 48);
-  AMX(3, x6); //  4661 sty y5, [out+15616]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  4661 sty y5, [out+15616]                  mlkem.py:32 > reductions.py:73
   ADD(x15, x5, 320);
   ADD(x15, x15, 10485760);
-  AMX(8, x15); //  4653 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  4653 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x10, x10, 384);
   MOVK(x10, 0x600, 48);
-  AMX(3, x10); //  4662 sty y6, [out+15680]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //  4662 sty y6, [out+15680]                  mlkem.py:32 > reductions.py:73
   ADD(x5, x5, 384);
   ADD(x5, x5, 12582912);
-  AMX(8, x5); //  4654 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //  4654 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x11, x4, -576);
   MOVK(x11, 0x700, 48);
-  AMX(3, x11); //  4663 sty y7, [out+15744]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //  4663 sty y7, [out+15744]                  mlkem.py:32 > reductions.py:73
   ADD(x8, x8, 384);
   ADD(x8, x8, 12582912);
-  AMX(8, x8); //  4655 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //  4655 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x12, x4, -512);
-  AMX(3, x12); //  4664 sty y0, [out+15808]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //  4664 sty y0, [out+15808]                  mlkem.py:32 > reductions.py:73
   ADD(x13, x4, -448);
   MOVK(x13, 0x100, 48);
-  AMX(3, x13); //  4665 sty y1, [out+15872]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //  4665 sty y1, [out+15872]                  mlkem.py:32 > reductions.py:73
   ADD(x7, x4, -384);
   MOVK(x7, 0x200, 48);
-  AMX(3, x7); //  4666 sty y2, [out+15936]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x7); //  4666 sty y2, [out+15936]                  mlkem.py:32 > reductions.py:73
   ADD(x16, x4, -320);
   MOVK(x16, 0x300, 48);
-  AMX(3, x16); //  4667 sty y3, [out+16000]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //  4667 sty y3, [out+16000]                  mlkem.py:32 > reductions.py:73
   ADD(x9, x9, 512);
-  AMX(3, x9); //  4668 sty y4, [out+16064]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //  4668 sty y4, [out+16064]                  mlkem.py:32 > reductions.py:73
   ADD(x14, x6, 512);
-  AMX(3, x14); //  4669 sty y5, [out+16128]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x14); //  4669 sty y5, [out+16128]                  mlkem.py:32 > reductions.py:73
   ADD(x4, x10, 512);
-  AMX(3, x4); //  4670 sty y6, [out+16192]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //  4670 sty y6, [out+16192]                  mlkem.py:32 > reductions.py:73
   ADD(x6, x11, 512);
-  AMX(3, x6); //  4671 sty y7, [out+16256]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  4671 sty y7, [out+16256]                  mlkem.py:32 > reductions.py:73
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -59,505 +59,505 @@ RAW_ENTRY:
 0:
   adrp x3, PAGE(CONSTANTS)
   add x3, x3, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201001 //     0 ldx x0, [a]                          mlkem.py:21 > transforms.py:35
-  .inst 0x00201023 //     1 ldy y0, [constants]                  mlkem.py:21 > transforms.py:35
+  .inst 0x00201001 //     0 ldx x0, [a]                          mlkem.py:21 > transforms.py:36
+  .inst 0x00201023 //     1 ldy y0, [constants]                  mlkem.py:21 > transforms.py:36
   add x4, x3, #128
   movk x4, #0x200, lsl #48
-  .inst 0x00201024 //     2 ldy y2, [constants+128]              mlkem.py:21 > transforms.py:35
+  .inst 0x00201024 //     2 ldy y2, [constants+128]              mlkem.py:21 > transforms.py:36
   add x5, x1, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //     3 ldx x1, [a+64]                       mlkem.py:21 > transforms.py:35
+  .inst 0x00201005 //     3 ldx x1, [a+64]                       mlkem.py:21 > transforms.py:36
   movz x6, #0x800, lsl #16
   movk x6, #0x4000, lsl #48
-  .inst 0x002011c6 //    12 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:35
+  .inst 0x002011c6 //    12 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:36
   add x7, x3, #64
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //     4 ldy y3, [constants+64]               mlkem.py:21 > transforms.py:35
+  .inst 0x00201027 //     4 ldy y3, [constants+64]               mlkem.py:21 > transforms.py:36
   movz x8, #0xc0
   movk x8, #0x401, lsl #16
   movk x8, #0xc00, lsl #32
   movk x8, #0x8000, lsl #48
-  .inst 0x00201288 //    16 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201288 //    16 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   add x9, x1, #128
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //     5 ldx x6, [a+128]                      mlkem.py:21 > transforms.py:35
+  .inst 0x00201009 //     5 ldx x6, [a+128]                      mlkem.py:21 > transforms.py:36
   add x10, x1, #448
-  .inst 0x0020100a //     6 ldx x0, [a+448]                      mlkem.py:21 > transforms.py:35
+  .inst 0x0020100a //     6 ldx x0, [a+448]                      mlkem.py:21 > transforms.py:36
   add x11, x7, #128
-  .inst 0x0020102b //     7 ldy y3, [constants+192]              mlkem.py:21 > transforms.py:35
+  .inst 0x0020102b //     7 ldy y3, [constants+192]              mlkem.py:21 > transforms.py:36
   add x12, x5, #128
-  .inst 0x0020100c //     8 ldx x1, [a+192]                      mlkem.py:21 > transforms.py:35
+  .inst 0x0020100c //     8 ldx x1, [a+192]                      mlkem.py:21 > transforms.py:36
   add x13, x8, #4032
   add x13, x13, #79, lsl #12
-  .inst 0x0020128d //    20 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201288 //    24 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128d //    20 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201288 //    24 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   add x14, x3, #256
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //     9 ldy y6, [constants+256]              mlkem.py:21 > transforms.py:35
+  .inst 0x0020102e //     9 ldy y6, [constants+256]              mlkem.py:21 > transforms.py:36
   add x15, x3, #320
-  .inst 0x0020102f //    10 ldy y0, [constants+320]              mlkem.py:21 > transforms.py:35
+  .inst 0x0020102f //    10 ldy y0, [constants+320]              mlkem.py:21 > transforms.py:36
   add x16, x1, #320
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    11 ldx x5, [a+320]                      mlkem.py:21 > transforms.py:35
+  .inst 0x00201010 //    11 ldx x5, [a+320]                      mlkem.py:21 > transforms.py:36
   add x4, x1, #256
   movk x4, #0x400, lsl #48
-  .inst 0x00201004 //    12 ldx x4, [a+256]                      mlkem.py:21 > transforms.py:35
+  .inst 0x00201004 //    12 ldx x4, [a+256]                      mlkem.py:21 > transforms.py:36
   add x5, x8, #192
   add x5, x5, #48, lsl #12
-  .inst 0x00201285 //    28 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201285 //    28 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
   add x6, x8, #3904
   add x6, x6, #63, lsl #12
-  .inst 0x00201286 //    32 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201286 //    32 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   add x7, x3, #576
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //    13 ldy y1, [constants+576]              mlkem.py:21 > transforms.py:35
+  .inst 0x00201027 //    13 ldy y1, [constants+576]              mlkem.py:21 > transforms.py:36
   add x9, x1, #512
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    14 ldx x3, [a+512]                      mlkem.py:21 > transforms.py:35
+  .inst 0x00201009 //    14 ldx x3, [a+512]                      mlkem.py:21 > transforms.py:36
   add x10, x1, #384
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //    15 ldx x7, [a+384]                      mlkem.py:21 > transforms.py:35
+  .inst 0x0020100a //    15 ldx x7, [a+384]                      mlkem.py:21 > transforms.py:36
   add x11, x1, #640
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //    16 ldx x2, [a+640]                      mlkem.py:21 > transforms.py:35
+  .inst 0x0020100b //    16 ldx x2, [a+640]                      mlkem.py:21 > transforms.py:36
   add x12, x3, #448
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //    17 ldy y7, [constants+448]              mlkem.py:21 > transforms.py:35
+  .inst 0x0020102c //    17 ldy y7, [constants+448]              mlkem.py:21 > transforms.py:36
   add x13, x3, #512
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //    18 ldy y5, [constants+512]              mlkem.py:21 > transforms.py:35
+  .inst 0x0020102d //    18 ldy y5, [constants+512]              mlkem.py:21 > transforms.py:36
   add x8, x3, #704
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //    19 ldy y4, [constants+704]              mlkem.py:21 > transforms.py:35
+  .inst 0x00201028 //    19 ldy y4, [constants+704]              mlkem.py:21 > transforms.py:36
   add x14, x3, #384
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //    20 ldy y2, [constants+384]              mlkem.py:21 > transforms.py:35
+  .inst 0x0020102e //    20 ldy y2, [constants+384]              mlkem.py:21 > transforms.py:36
   add x15, x1, #960
   movk x15, #0x100, lsl #48
-  .inst 0x0020100f //    21 ldx x1, [a+960]                      mlkem.py:21 > transforms.py:35
+  .inst 0x0020100f //    21 ldx x1, [a+960]                      mlkem.py:21 > transforms.py:36
   add x16, x1, #576
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //    22 ldx x6, [a+576]                      mlkem.py:21 > transforms.py:35
+  .inst 0x00201010 //    22 ldx x6, [a+576]                      mlkem.py:21 > transforms.py:36
   add x4, x5, #3840
   add x4, x4, #47, lsl #12
-  .inst 0x00201284 //    36 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201284 //    36 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
   add x5, x1, #704
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //    23 ldx x5, [a+704]                      mlkem.py:21 > transforms.py:35
+  .inst 0x00201005 //    23 ldx x5, [a+704]                      mlkem.py:21 > transforms.py:36
   add x6, x10, #1216
-  .inst 0x00201006 //    24 ldx x7, [a+1600]                     mlkem.py:21 > transforms.py:35
+  .inst 0x00201006 //    24 ldx x7, [a+1600]                     mlkem.py:21 > transforms.py:36
   add x7, x3, #1280
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //    25 ldy y3, [constants+1280]             mlkem.py:21 > transforms.py:35
+  .inst 0x00201027 //    25 ldy y3, [constants+1280]             mlkem.py:21 > transforms.py:36
   add x9, x14, #256
-  .inst 0x00201029 //    26 ldy y2, [constants+640]              mlkem.py:21 > transforms.py:35
+  .inst 0x00201029 //    26 ldy y2, [constants+640]              mlkem.py:21 > transforms.py:36
   add x10, x1, #768
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    27 ldx x4, [a+768]                      mlkem.py:21 > transforms.py:35
+  .inst 0x0020100a //    27 ldx x4, [a+768]                      mlkem.py:21 > transforms.py:36
   sub x11, x4, #3776
   sub x11, x11, #111, lsl #12
-  .inst 0x0020128b //    40 matint z[:].32b += x[0].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128b //    40 matint z[:].32b += x[0].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   sub x12, x4, #3904
   sub x12, x12, #63, lsl #12
-  .inst 0x0020128c //    44 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128c //    44 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
   sub x13, x4, #64
   sub x13, x13, #16, lsl #12
-  .inst 0x0020128d //    48 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128d //    48 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   sub x8, x4, #80, lsl #12
-  .inst 0x00201288 //    52 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201288 //    52 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
   sub x14, x4, #3968
   sub x14, x14, #31, lsl #12
-  .inst 0x0020128e //    56 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128e //    56 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   add x15, x5, #768
-  .inst 0x0020100f //    28 ldx x5, [a+1472]                     mlkem.py:21 > transforms.py:35
+  .inst 0x0020100f //    28 ldx x5, [a+1472]                     mlkem.py:21 > transforms.py:36
   add x16, x3, #768
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //    29 ldy y7, [constants+768]              mlkem.py:21 > transforms.py:35
+  .inst 0x00201030 //    29 ldy y7, [constants+768]              mlkem.py:21 > transforms.py:36
   add x4, x11, #64, lsl #12
-  .inst 0x00201284 //    60 matint z[:].32b += x[256].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201284 //    60 matint z[:].32b += x[256].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   add x5, x3, #896
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //    30 ldy y4, [constants+896]              mlkem.py:21 > transforms.py:35
+  .inst 0x00201025 //    30 ldy y4, [constants+896]              mlkem.py:21 > transforms.py:36
   add x6, x1, #1024
-  .inst 0x00201006 //    31 ldx x0, [a+1024]                     mlkem.py:21 > transforms.py:35
+  .inst 0x00201006 //    31 ldx x0, [a+1024]                     mlkem.py:21 > transforms.py:36
   add x7, x3, #832
-  .inst 0x00201027 //    32 ldy y0, [constants+832]              mlkem.py:21 > transforms.py:35
+  .inst 0x00201027 //    32 ldy y0, [constants+832]              mlkem.py:21 > transforms.py:36
   add x9, x3, #1344
   movk x9, #0x500, lsl #48
-  .inst 0x00201029 //    33 ldy y5, [constants+1344]             mlkem.py:21 > transforms.py:35
+  .inst 0x00201029 //    33 ldy y5, [constants+1344]             mlkem.py:21 > transforms.py:36
   add x10, x3, #1088
   movk x10, #0x600, lsl #48
-  .inst 0x0020102a //    34 ldy y6, [constants+1088]             mlkem.py:21 > transforms.py:35
+  .inst 0x0020102a //    34 ldy y6, [constants+1088]             mlkem.py:21 > transforms.py:36
   add x11, x1, #896
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    35 ldx x6, [a+896]                      mlkem.py:21 > transforms.py:35
+  .inst 0x0020100b //    35 ldx x6, [a+896]                      mlkem.py:21 > transforms.py:36
   add x12, x1, #1088
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    36 ldx x3, [a+1088]                     mlkem.py:21 > transforms.py:35
+  .inst 0x0020100c //    36 ldx x3, [a+1088]                     mlkem.py:21 > transforms.py:36
   add x13, x1, #832
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //    37 ldx x2, [a+832]                      mlkem.py:21 > transforms.py:35
+  .inst 0x0020100d //    37 ldx x2, [a+832]                      mlkem.py:21 > transforms.py:36
   sub x8, x8, #128
-  .inst 0x00201288 //    64 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201288 //    64 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   add x14, x3, #1472
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //    38 ldy y1, [constants+1472]             mlkem.py:21 > transforms.py:35
+  .inst 0x0020102e //    38 ldy y1, [constants+1472]             mlkem.py:21 > transforms.py:36
   add x15, x16, #192
-  .inst 0x0020102f //    39 ldy y7, [constants+960]              mlkem.py:21 > transforms.py:35
+  .inst 0x0020102f //    39 ldy y7, [constants+960]              mlkem.py:21 > transforms.py:36
   add x16, x8, #256
   add x16, x16, #64, lsl #12
-  .inst 0x00201290 //    68 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201290 //    68 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   add x4, x13, #320
-  .inst 0x00201004 //    40 ldx x2, [a+1152]                     mlkem.py:21 > transforms.py:35
+  .inst 0x00201004 //    40 ldx x2, [a+1152]                     mlkem.py:21 > transforms.py:36
   add x5, x3, #1152
-  .inst 0x00201025 //    41 ldy y0, [constants+1152]             mlkem.py:21 > transforms.py:35
+  .inst 0x00201025 //    41 ldy y0, [constants+1152]             mlkem.py:21 > transforms.py:36
   sub x6, x8, #3648
   sub x6, x6, #15, lsl #12
-  .inst 0x00201286 //    72 matint z[:].32b += x[64].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201286 //    72 matint z[:].32b += x[64].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   add x7, x3, #1024
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //    42 ldy y4, [constants+1024]             mlkem.py:21 > transforms.py:35
+  .inst 0x00201027 //    42 ldy y4, [constants+1024]             mlkem.py:21 > transforms.py:36
   sub x9, x16, #96, lsl #12
-  .inst 0x00201289 //    76 matint z[:].32b += x[0].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201289 //    76 matint z[:].32b += x[0].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   add x10, x8, #384
   add x10, x10, #16, lsl #12
-  .inst 0x0020128a //    80 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201288 //    84 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128a //    80 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201288 //    84 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   add x11, x12, #128
-  .inst 0x0020100b //    43 ldx x3, [a+1216]                     mlkem.py:21 > transforms.py:35
+  .inst 0x0020100b //    43 ldx x3, [a+1216]                     mlkem.py:21 > transforms.py:36
   add x12, x13, #448
-  .inst 0x0020100c //    44 ldx x2, [a+1280]                     mlkem.py:21 > transforms.py:35
+  .inst 0x0020100c //    44 ldx x2, [a+1280]                     mlkem.py:21 > transforms.py:36
   add x13, x1, #1344
-  .inst 0x0020100d //    45 ldx x0, [a+1344]                     mlkem.py:21 > transforms.py:35
+  .inst 0x0020100d //    45 ldx x0, [a+1344]                     mlkem.py:21 > transforms.py:36
   add x14, x7, #192
-  .inst 0x0020102e //    46 ldy y4, [constants+1216]             mlkem.py:21 > transforms.py:35
+  .inst 0x0020102e //    46 ldy y4, [constants+1216]             mlkem.py:21 > transforms.py:36
   sub x15, x10, #128
-  .inst 0x0020128f //    88 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128f //    88 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   add x16, x8, #192
-  .inst 0x00201290 //    92 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201290 //    92 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   add x4, x9, #64
-  .inst 0x00201284 //    96 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201284 //    96 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
   add x5, x1, #1536
-  .inst 0x00201005 //    49 ldx x0, [a+1536]                     mlkem.py:21 > transforms.py:35
+  .inst 0x00201005 //    49 ldx x0, [a+1536]                     mlkem.py:21 > transforms.py:36
   add x6, x3, #1728
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //    50 ldy y2, [constants+1728]             mlkem.py:21 > transforms.py:35
+  .inst 0x00201026 //    50 ldy y2, [constants+1728]             mlkem.py:21 > transforms.py:36
   add x7, x3, #1408
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //    51 ldy y6, [constants+1408]             mlkem.py:21 > transforms.py:35
+  .inst 0x00201027 //    51 ldy y6, [constants+1408]             mlkem.py:21 > transforms.py:36
   add x9, x1, #1408
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //    52 ldx x1, [a+1408]                     mlkem.py:21 > transforms.py:35
+  .inst 0x00201009 //    52 ldx x1, [a+1408]                     mlkem.py:21 > transforms.py:36
   sub x10, x10, #32, lsl #12
-  .inst 0x0020128a //   100 matint z[:].32b += x[64].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128a //   100 matint z[:].32b += x[64].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
   add x8, x8, #64
   add x8, x8, #48, lsl #12
-  .inst 0x00201288 //   104 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201288 //   104 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   add x11, x3, #1536
   movk x11, #0x700, lsl #48
-  .inst 0x0020102b //    57 ldy y7, [constants+1536]             mlkem.py:21 > transforms.py:35
+  .inst 0x0020102b //    57 ldy y7, [constants+1536]             mlkem.py:21 > transforms.py:36
   add x12, x1, #1792
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //    58 ldx x6, [a+1792]                     mlkem.py:21 > transforms.py:35
+  .inst 0x0020100c //    58 ldx x6, [a+1792]                     mlkem.py:21 > transforms.py:36
   add x13, x3, #1600
-  .inst 0x0020102d //    59 ldy y0, [constants+1600]             mlkem.py:21 > transforms.py:35
+  .inst 0x0020102d //    59 ldy y0, [constants+1600]             mlkem.py:21 > transforms.py:36
   add x14, x14, #448
-  .inst 0x0020102e //    60 ldy y4, [constants+1664]             mlkem.py:21 > transforms.py:35
+  .inst 0x0020102e //    60 ldy y4, [constants+1664]             mlkem.py:21 > transforms.py:36
   add x15, x1, #1664
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //    61 ldx x2, [a+1664]                     mlkem.py:21 > transforms.py:35
+  .inst 0x0020100f //    61 ldx x2, [a+1664]                     mlkem.py:21 > transforms.py:36
   add x16, x9, #320
-  .inst 0x00201010 //    62 ldx x1, [a+1728]                     mlkem.py:21 > transforms.py:35
+  .inst 0x00201010 //    62 ldx x1, [a+1728]                     mlkem.py:21 > transforms.py:36
   add x5, x3, #1856
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //    63 ldy y5, [constants+1856]             mlkem.py:21 > transforms.py:35
+  .inst 0x00201025 //    63 ldy y5, [constants+1856]             mlkem.py:21 > transforms.py:36
   add x6, x3, #1920
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //    64 ldy y3, [constants+1920]             mlkem.py:21 > transforms.py:35
+  .inst 0x00201026 //    64 ldy y3, [constants+1920]             mlkem.py:21 > transforms.py:36
   add x7, x1, #1920
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //    65 ldx x4, [a+1920]                     mlkem.py:21 > transforms.py:35
+  .inst 0x00201007 //    65 ldx x4, [a+1920]                     mlkem.py:21 > transforms.py:36
   add x9, x4, #128
-  .inst 0x00201289 //   108 matint z[:].32b += x[0].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201289 //   108 matint z[:].32b += x[0].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   add x10, x8, #4032
   add x10, x10, #31, lsl #12
-  .inst 0x0020128a //   112 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128a //   112 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   sub x8, x8, #3904
   sub x8, x8, #47, lsl #12
-  .inst 0x00201288 //   116 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201288 //   116 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   add x11, x3, #2112
-  .inst 0x0020102b //    69 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
+  .inst 0x0020102b //    69 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
   add x12, x14, #320
-  .inst 0x0020102c //    70 ldy y4, [constants+1984]             mlkem.py:21 > transforms.py:35
+  .inst 0x0020102c //    70 ldy y4, [constants+1984]             mlkem.py:21 > transforms.py:36
   add x13, x4, #3904
   add x13, x13, #15, lsl #12
-  .inst 0x0020128d //   120 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128d //   120 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
   add x14, x1, #1856
-  .inst 0x0020100e //    73 ldx x0, [a+1856]                     mlkem.py:21 > transforms.py:35
+  .inst 0x0020100e //    73 ldx x0, [a+1856]                     mlkem.py:21 > transforms.py:36
   add x15, x1, #1984
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    74 ldx x7, [a+1984]                     mlkem.py:21 > transforms.py:35
+  .inst 0x0020100f //    74 ldx x7, [a+1984]                     mlkem.py:21 > transforms.py:36
   add x16, x3, #1792
   movk x16, #0x600, lsl #48
-  .inst 0x00201030 //    75 ldy y6, [constants+1792]             mlkem.py:21 > transforms.py:35
+  .inst 0x00201030 //    75 ldy y6, [constants+1792]             mlkem.py:21 > transforms.py:36
   add x5, x4, #64
   add x5, x5, #96, lsl #12
-  .inst 0x00201285 //   124 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201284 //   128 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201285 //   124 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201284 //   128 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
   add x6, x4, #3968
   add x6, x6, #63, lsl #12
-  .inst 0x00201286 //   132 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201286 //   132 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   add x7, x8, #80, lsl #12
-  .inst 0x00201287 //   136 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201287 //   136 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   movz x9, #0x5940
   movk x9, #0x500, lsl #16
-  .inst 0x00201109 //   146 extrh x[320] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201109 //   146 extrh x[320] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   movk x10, #0x105, lsl #16
   movk x10, #0xb000, lsl #32
-  .inst 0x0020124a //   162 vecint z[16:20].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //   162 vecint z[16:20].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x8, #0x5800
   movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //   147 extrh x[0] = z[44].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201108 //   147 extrh x[0] = z[44].u32 8b            mlkem.py:21 > reductions.py:69
   movk x10, #0x2c0, lsl #16
-  .inst 0x0020124a //   163 vecint z[44:48].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //   163 vecint z[44:48].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x11, #0x5980
   movk x11, #0x580, lsl #16
-  .inst 0x0020110b //   148 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110b //   148 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   movk x10, #0x186, lsl #16
-  .inst 0x0020124a //   164 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //   164 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x12, #0x59c0
   movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   149 extrh x[448] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x0020110c //   149 extrh x[448] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   sub x13, x10, #4080, lsl #12
-  .inst 0x0020124d //   165 vecint z[8:12].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124d //   165 vecint z[8:12].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x14, #0x58c0
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   150 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110e //   150 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   sub x15, x10, #3120, lsl #12
-  .inst 0x0020124f //   166 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124f //   166 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   sub x16, x12, #2048, lsl #12
-  .inst 0x00201110 //   151 extrh x[448] = z[0].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x00201110 //   151 extrh x[448] = z[0].u32 8b           mlkem.py:21 > reductions.py:69
   movz x5, #0x5880
   movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //   152 extrh x[128] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201105 //   152 extrh x[128] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   movk x10, #0x7, lsl #16
-  .inst 0x0020124a //   167 vecint z[0:4].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //   167 vecint z[0:4].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   153 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110c //   153 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   movz x4, #0x5900
   movk x4, #0x640, lsl #16
-  .inst 0x00201104 //   154 extrh x[256] = z[36].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201104 //   154 extrh x[256] = z[36].u32 8b          mlkem.py:21 > reductions.py:69
   movk x10, #0x244, lsl #16
-  .inst 0x0020124a //   170 vecint z[36:40].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //   170 vecint z[36:40].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x13, #0x3c7, lsl #16
-  .inst 0x0020124d //   169 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124d //   169 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x6, x15, #4080, lsl #12
-  .inst 0x00201246 //   168 vecint z[28:32].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201246 //   168 vecint z[28:32].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x5, #0x700, lsl #16
-  .inst 0x00201105 //   155 extrh x[128] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201105 //   155 extrh x[128] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   add x7, x14, #2048, lsl #12
-  .inst 0x00201107 //   156 extrh x[192] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201107 //   156 extrh x[192] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   movz x9, #0x5840
   movk x9, #0x440, lsl #16
-  .inst 0x00201109 //   157 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201109 //   157 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   movz x8, #0x5940
   movk x8, #0x780, lsl #16
-  .inst 0x00201108 //   158 extrh x[320] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201108 //   158 extrh x[320] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   add x11, x15, #2048, lsl #12
-  .inst 0x0020124b //   172 vecint z[20:24].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124b //   172 vecint z[20:24].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x14, #0x5800
   movk x14, #0x680, lsl #16
-  .inst 0x0020110e //   159 extrh x[0] = z[40].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x0020110e //   159 extrh x[0] = z[40].u32 8b            mlkem.py:21 > reductions.py:69
   movk x15, #0x280, lsl #16
-  .inst 0x0020124f //   175 vecint z[40:44].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124f //   175 vecint z[40:44].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   sub x16, x14, #2048, lsl #12
-  .inst 0x00201110 //   160 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201110 //   160 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   add x12, x6, #992, lsl #12
-  .inst 0x0020124c //   176 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124c //   176 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x4, #0x59c0
   movk x4, #0x740, lsl #16
-  .inst 0x00201104 //   161 extrh x[448] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201104 //   161 extrh x[448] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   movk x6, #0x347, lsl #16
-  .inst 0x00201246 //   177 vecint z[52:56].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201246 //   177 vecint z[52:56].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x10, #0x41, lsl #16
-  .inst 0x0020124a //   173 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //   173 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x11, #0x302, lsl #16
-  .inst 0x0020124b //   171 vecint z[48:52].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124b //   171 vecint z[48:52].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   sub x13, x13, #1056, lsl #12
-  .inst 0x0020124d //   174 vecint z[56:60].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124d //   174 vecint z[56:60].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x5, #0x1000, lsl #32
   movk x5, #0xa002, lsl #48
-  .inst 0x00201285 //   181 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201285 //   181 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x7, x5, #512, lsl #12
-  .inst 0x00201287 //   185 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201287 //   185 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x8, x5, #256, lsl #12
-  .inst 0x00201288 //   189 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201288 //   189 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x14, x5, #768, lsl #12
-  .inst 0x0020128e //   193 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
-  .inst 0x00201109 //   203 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
-  .inst 0x0020124a //   219 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020128e //   193 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
+  .inst 0x00201109 //   203 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
+  .inst 0x0020124a //   219 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x15, #0x4d00
   movk x15, #0x460, lsl #16
   movk x15, #0x2200, lsl #48
-  .inst 0x0020110f //   229 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //   229 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   movk x16, #0x400, lsl #16
-  .inst 0x00201110 //   204 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+  .inst 0x00201110 //   204 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
   movz x12, #0x5940
   movk x12, #0x540, lsl #16
-  .inst 0x0020110c //   205 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110c //   205 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
   movk x6, #0x0, lsl #16
-  .inst 0x00201246 //   220 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201246 //   220 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   sub x4, x15, #128
   sub x4, x4, #1024, lsl #12
-  .inst 0x00201104 //   230 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //   230 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   movk x9, #0x640, lsl #16
-  .inst 0x00201109 //   206 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x00201109 //   206 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   movk x10, #0x241, lsl #16
-  .inst 0x0020124a //   222 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124a //   222 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x11, #0x5880
   movk x11, #0x480, lsl #16
-  .inst 0x0020110b //   207 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x0020110b //   207 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
   movk x13, #0x82, lsl #16
-  .inst 0x0020124d //   223 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124d //   223 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x5, #0x5900
   movk x5, #0x600, lsl #16
-  .inst 0x00201105 //   208 extrh x[256] = z[32].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201105 //   208 extrh x[256] = z[32].u32 8b          mlkem.py:21 > reductions.py:71
   movz x7, #0x58c0
   movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //   209 extrh x[192] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201107 //   209 extrh x[192] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   movk x6, #0x204, lsl #16
-  .inst 0x00201246 //   224 vecint z[32:36].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201246 //   224 vecint z[32:36].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   210 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201105 //   210 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
   add x8, x2, #64
   movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   246 sty y2, [scratch+64]                 mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //   246 sty y2, [scratch+64]                 mlkem.py:21 > reductions.py:73
   add x14, x9, #3072, lsl #12
-  .inst 0x0020110e //   211 extrh x[64] = z[48].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x0020110e //   211 extrh x[64] = z[48].u32 8b           mlkem.py:21 > reductions.py:71
   sub x15, x10, #2016, lsl #12
-  .inst 0x0020124f //   225 vecint z[28:32].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124f //   225 vecint z[28:32].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x10, #0x104, lsl #16
-  .inst 0x0020124a //   226 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124a //   226 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x16, #0x59c0
   movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //   212 extrh x[448] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201110 //   212 extrh x[448] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   movk x5, #0x4cc0
   movk x5, #0x2200, lsl #48
-  .inst 0x00201105 //   236 extrh y[192] = z[16].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //   236 extrh y[192] = z[16].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x7, #0x780, lsl #16
-  .inst 0x00201107 //   213 extrh x[192] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201107 //   213 extrh x[192] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   add x12, x13, #3120, lsl #12
-  .inst 0x0020124c //   221 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124c //   221 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x4, #0x5940
   movk x4, #0x740, lsl #16
-  .inst 0x00201104 //   214 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201104 //   214 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   movz x9, #0x5900
   movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //   215 extrh x[256] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201109 //   215 extrh x[256] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   movz x11, #0x5980
   movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //   216 extrh x[384] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110b //   216 extrh x[384] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
   movz x13, #0x5800
   movk x13, #0x680, lsl #16
-  .inst 0x0020110d //   217 extrh x[0] = z[40].u32 8b            mlkem.py:21 > reductions.py:67
+  .inst 0x0020110d //   217 extrh x[0] = z[40].u32 8b            mlkem.py:21 > reductions.py:71
   sub x6, x5, #3968
   sub x6, x6, #2047, lsl #12
-  .inst 0x00201106 //   233 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //   233 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   movz x8, #0x5880
   movk x8, #0x580, lsl #16
-  .inst 0x00201108 //   218 extrh x[128] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201108 //   218 extrh x[128] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   add x14, x10, #2016, lsl #12
-  .inst 0x0020124e //   234 vecint z[24:28].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124e //   234 vecint z[24:28].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x5, #0x4c40
   movk x5, #0x400, lsl #16
-  .inst 0x00201105 //   231 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //   231 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x15, x2, #0
   movk x15, #0x100, lsl #48
-  .inst 0x0020106f //   247 sty y1, [scratch]                    mlkem.py:21 > reductions.py:69
+  .inst 0x0020106f //   247 sty y1, [scratch]                    mlkem.py:21 > reductions.py:73
   movk x10, #0x301, lsl #16
-  .inst 0x0020124a //   227 vecint z[48:52].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124a //   227 vecint z[48:52].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x5, #0x560, lsl #16
-  .inst 0x00201105 //   232 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //   232 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x16, x2, #192
   movk x16, #0x400, lsl #48
-  .inst 0x00201070 //   245 sty y4, [scratch+192]                mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //   245 sty y4, [scratch+192]                mlkem.py:21 > reductions.py:73
   movk x6, #0x4d00
   movk x6, #0x660, lsl #16
-  .inst 0x00201106 //   235 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //   235 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x12, #0x280, lsl #16
-  .inst 0x0020124c //   237 vecint z[40:44].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124c //   237 vecint z[40:44].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x7, x10, #1088, lsl #12
-  .inst 0x00201247 //   238 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201247 //   238 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x4, x10, #3120, lsl #12
-  .inst 0x00201244 //   239 vecint z[60:64].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //   239 vecint z[60:64].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   sub x9, x5, #3776
   sub x9, x9, #3071, lsl #12
-  .inst 0x00201109 //   240 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201109 //   240 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   sub x11, x10, #928, lsl #12
-  .inst 0x0020124b //   228 vecint z[44:48].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124b //   228 vecint z[44:48].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   sub x13, x5, #4032
   sub x13, x13, #1023, lsl #12
-  .inst 0x0020110d //   241 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //   241 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x10, #0xc6, lsl #16
-  .inst 0x0020124a //   242 vecint z[12:16].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124a //   242 vecint z[12:16].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   sub x8, x5, #3712
   sub x8, x8, #2047, lsl #12
-  .inst 0x00201108 //   252 extrh y[448] = z[14].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //   252 extrh y[448] = z[14].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x14, x2, #448
   movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   268 sty y7, [scratch+448]                mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //   268 sty y7, [scratch+448]                mlkem.py:21 > reductions.py:73
   add x15, x2, #512
   movk x15, #0x300, lsl #48
-  .inst 0x0020106f //   252 sty y3, [scratch+512]                mlkem.py:21 > reductions.py:69
+  .inst 0x0020106f //   252 sty y3, [scratch+512]                mlkem.py:21 > reductions.py:73
   add x5, x5, #128
   add x5, x5, #3584, lsl #12
-  .inst 0x00201105 //   243 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //   243 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x12, #0x383, lsl #16
-  .inst 0x0020124c //   244 vecint z[56:60].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124c //   244 vecint z[56:60].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   sub x16, x6, #256
   sub x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   245 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //   245 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   movk x6, #0x4800
   movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //   249 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //   249 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x7, x2, #704
   movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   248 sty y1, [scratch+704]                mlkem.py:21 > reductions.py:69
+  .inst 0x00201067 //   248 sty y1, [scratch+704]                mlkem.py:21 > reductions.py:73
   movk x5, #0x4c40
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //   246 extrh y[64] = z[4].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //   246 extrh y[64] = z[4].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x4, x2, #256
   movk x4, #0x500, lsl #48
-  .inst 0x00201064 //   249 sty y5, [scratch+256]                mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //   249 sty y5, [scratch+256]                mlkem.py:21 > reductions.py:73
   add x9, x8, #3968
   add x9, x9, #2559, lsl #12
-  .inst 0x00201109 //   247 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201109 //   247 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   sub x11, x8, #512, lsl #12
-  .inst 0x0020110b //   253 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //   253 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   sub x13, x14, #64
-  .inst 0x0020106d //   269 sty y7, [scratch+384]                mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //   269 sty y7, [scratch+384]                mlkem.py:21 > reductions.py:73
   add x10, x2, #576
   movk x10, #0x200, lsl #48
-  .inst 0x0020106a //   257 sty y2, [scratch+576]                mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //   257 sty y2, [scratch+576]                mlkem.py:21 > reductions.py:73
   movk x8, #0x4c80
   movk x8, #0x620, lsl #16
-  .inst 0x00201108 //   248 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //   248 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x14, x2, #320
   movk x14, #0x600, lsl #48
-  .inst 0x0020106e //   256 sty y6, [scratch+320]                mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //   256 sty y6, [scratch+320]                mlkem.py:21 > reductions.py:73
   movk x6, #0x4d80
   movk x6, #0x5a0, lsl #16
-  .inst 0x00201106 //   250 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //   250 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //   251 extrh y[448] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //   251 extrh y[448] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   sub x12, x7, #576
-  .inst 0x0020106c //   262 sty y1, [scratch+128]                mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //   262 sty y1, [scratch+128]                mlkem.py:21 > reductions.py:73
   movk x5, #0x600, lsl #16
-  .inst 0x00201105 //   254 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //   254 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x16, x13, #256
-  .inst 0x00201070 //   267 sty y7, [scratch+640]                mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //   267 sty y7, [scratch+640]                mlkem.py:21 > reductions.py:73
   movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   255 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //   255 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x7, x4, #512
   add x4, x1, #2112
   movk x4, #0x100, lsl #48
@@ -573,598 +573,598 @@ RAW_ENTRY:
   add x14, x14, #32, lsl #12
   movz x6, #0x7
   1: // for i0 < 7
-    .inst 0x00201067 //   263 sty y5, [scratch+2048*i0+768]        mlkem.py:21 > reductions.py:69
-    .inst 0x00201109 //   256 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201067 //   263 sty y5, [scratch+2048*i0+768]        mlkem.py:21 > reductions.py:73
+    .inst 0x00201109 //   256 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x15, x7, #64
     movk x15, #0x600, lsl #48
-    .inst 0x0020106f //   266 sty y6, [scratch+2048*i0+832]        mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //   266 sty y6, [scratch+2048*i0+832]        mlkem.py:21 > reductions.py:73
     add x12, x9, #64
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //   257 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   257 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x5, x7, #128
     movk x5, #0x700, lsl #48
-    .inst 0x00201065 //   271 sty y7, [scratch+2048*i0+896]        mlkem.py:21 > reductions.py:69
+    .inst 0x00201065 //   271 sty y7, [scratch+2048*i0+896]        mlkem.py:21 > reductions.py:73
     add x16, x9, #128
     add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //   258 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
-    .inst 0x00201004 //   247 ldx x1, [a+2048*i0+2112]             mlkem.py:21 > transforms.py:35
+    .inst 0x00201110 //   258 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
+    .inst 0x00201004 //   247 ldx x1, [a+2048*i0+2112]             mlkem.py:21 > transforms.py:36
     add x11, x4, #64
     movk x11, #0x200, lsl #48
-    .inst 0x0020100b //   248 ldx x2, [a+2048*i0+2176]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100b //   248 ldx x2, [a+2048*i0+2176]             mlkem.py:21 > transforms.py:36
     add x15, x7, #192
     movk x15, #0x0, lsl #48
-    .inst 0x0020106f //   261 sty y0, [scratch+2048*i0+960]        mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //   261 sty y0, [scratch+2048*i0+960]        mlkem.py:21 > reductions.py:73
     add x12, x9, #3776
     add x12, x12, #1535, lsl #12
-    .inst 0x0020110c //   259 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   259 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x5, x7, #256
     movk x5, #0x100, lsl #48
-    .inst 0x00201065 //   270 sty y1, [scratch+2048*i0+1024]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201065 //   270 sty y1, [scratch+2048*i0+1024]       mlkem.py:21 > reductions.py:73
     add x16, x9, #3840
     add x16, x16, #2047, lsl #12
-    .inst 0x00201110 //   260 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201110 //   260 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x11, x7, #320
     movk x11, #0x200, lsl #48
-    .inst 0x0020106b //   264 sty y2, [scratch+2048*i0+1088]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106b //   264 sty y2, [scratch+2048*i0+1088]       mlkem.py:21 > reductions.py:73
     add x15, x9, #3904
     add x15, x15, #2559, lsl #12
-    .inst 0x0020110f //   261 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   261 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x12, x4, #128
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   251 ldx x3, [a+2048*i0+2240]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   251 ldx x3, [a+2048*i0+2240]             mlkem.py:21 > transforms.py:36
     add x5, x7, #384
     movk x5, #0x300, lsl #48
-    .inst 0x00201065 //   259 sty y3, [scratch+2048*i0+1152]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201065 //   259 sty y3, [scratch+2048*i0+1152]       mlkem.py:21 > reductions.py:73
     add x16, x9, #3968
     add x16, x16, #3071, lsl #12
-    .inst 0x00201110 //   262 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201110 //   262 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x11, x7, #448
     movk x11, #0x400, lsl #48
-    .inst 0x0020106b //   253 sty y4, [scratch+2048*i0+1216]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106b //   253 sty y4, [scratch+2048*i0+1216]       mlkem.py:21 > reductions.py:73
     add x15, x9, #4032
     add x15, x15, #3583, lsl #12
-    .inst 0x0020110f //   263 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   263 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x12, x7, #1216
     movk x12, #0x0, lsl #48
-    .inst 0x0020104c //   265 stx x0, [scratch+2048*i0+1984]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020104c //   265 stx x0, [scratch+2048*i0+1984]       mlkem.py:21 > reductions.py:73
     sub x5, x4, #64
     movk x5, #0x0, lsl #48
-    .inst 0x00201005 //   254 ldx x0, [a+2048*i0+2048]             mlkem.py:21 > transforms.py:35
+    .inst 0x00201005 //   254 ldx x0, [a+2048*i0+2048]             mlkem.py:21 > transforms.py:36
     add x16, x7, #512
-    .inst 0x00201070 //   272 sty y5, [scratch+2048*i0+1280]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //   272 sty y5, [scratch+2048*i0+1280]       mlkem.py:21 > reductions.py:73
     add x11, x9, #0
     movk x11, #0x780, lsl #16
-    .inst 0x0020110b //   264 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110b //   264 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x15, x7, #576
     movk x15, #0x600, lsl #48
-    .inst 0x0020106f //   273 sty y6, [scratch+2048*i0+1344]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //   273 sty y6, [scratch+2048*i0+1344]       mlkem.py:21 > reductions.py:73
     add x12, x9, #64
     movk x12, #0x7a0, lsl #16
-    .inst 0x0020110c //   265 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   265 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x5, x4, #192
     movk x5, #0x400, lsl #48
-    .inst 0x00201005 //   257 ldx x4, [a+2048*i0+2304]             mlkem.py:21 > transforms.py:35
+    .inst 0x00201005 //   257 ldx x4, [a+2048*i0+2304]             mlkem.py:21 > transforms.py:36
     add x16, x7, #640
     movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   274 sty y7, [scratch+2048*i0+1408]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //   274 sty y7, [scratch+2048*i0+1408]       mlkem.py:21 > reductions.py:73
     add x11, x9, #128
     movk x11, #0x7c0, lsl #16
-    .inst 0x0020110b //   266 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110b //   266 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x15, x4, #256
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   258 ldx x5, [a+2048*i0+2368]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100f //   258 ldx x5, [a+2048*i0+2368]             mlkem.py:21 > transforms.py:36
     add x12, x7, #704
     movk x12, #0x0, lsl #48
-    .inst 0x0020106c //   275 sty y0, [scratch+2048*i0+1472]       mlkem.py:21 > reductions.py:69
-    .inst 0x00201023 //   259 ldy y0, [constants]                  mlkem.py:21 > transforms.py:35
+    .inst 0x0020106c //   275 sty y0, [scratch+2048*i0+1472]       mlkem.py:21 > reductions.py:73
+    .inst 0x00201023 //   259 ldy y0, [constants]                  mlkem.py:21 > transforms.py:36
     add x5, x4, #320
     movk x5, #0x600, lsl #48
-    .inst 0x00201005 //   260 ldx x6, [a+2048*i0+2432]             mlkem.py:21 > transforms.py:35
+    .inst 0x00201005 //   260 ldx x6, [a+2048*i0+2432]             mlkem.py:21 > transforms.py:36
     add x16, x7, #768
     movk x16, #0x100, lsl #48
-    .inst 0x00201070 //   276 sty y1, [scratch+2048*i0+1536]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //   276 sty y1, [scratch+2048*i0+1536]       mlkem.py:21 > reductions.py:73
     add x11, x3, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020102b //   261 ldy y1, [constants+64]               mlkem.py:21 > transforms.py:35
+    .inst 0x0020102b //   261 ldy y1, [constants+64]               mlkem.py:21 > transforms.py:36
     add x15, x7, #832
     movk x15, #0x200, lsl #48
-    .inst 0x0020106f //   277 sty y2, [scratch+2048*i0+1600]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //   277 sty y2, [scratch+2048*i0+1600]       mlkem.py:21 > reductions.py:73
     add x12, x3, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   262 ldy y2, [constants+128]              mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   262 ldy y2, [constants+128]              mlkem.py:21 > transforms.py:36
     add x5, x7, #896
     movk x5, #0x300, lsl #48
-    .inst 0x00201065 //   278 sty y3, [scratch+2048*i0+1664]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201065 //   278 sty y3, [scratch+2048*i0+1664]       mlkem.py:21 > reductions.py:73
     add x16, x3, #192
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   263 ldy y3, [constants+192]              mlkem.py:21 > transforms.py:35
+    .inst 0x00201030 //   263 ldy y3, [constants+192]              mlkem.py:21 > transforms.py:36
     add x11, x7, #960
     movk x11, #0x400, lsl #48
-    .inst 0x0020106b //   279 sty y4, [scratch+2048*i0+1728]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106b //   279 sty y4, [scratch+2048*i0+1728]       mlkem.py:21 > reductions.py:73
     add x15, x3, #256
     movk x15, #0x400, lsl #48
-    .inst 0x0020102f //   264 ldy y4, [constants+256]              mlkem.py:21 > transforms.py:35
+    .inst 0x0020102f //   264 ldy y4, [constants+256]              mlkem.py:21 > transforms.py:36
     add x12, x4, #384
     movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   265 ldx x7, [a+2048*i0+2496]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   265 ldx x7, [a+2048*i0+2496]             mlkem.py:21 > transforms.py:36
     add x5, x7, #1024
-    .inst 0x00201065 //   280 sty y5, [scratch+2048*i0+1792]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201065 //   280 sty y5, [scratch+2048*i0+1792]       mlkem.py:21 > reductions.py:73
     add x16, x3, #320
     movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   266 ldy y5, [constants+320]              mlkem.py:21 > transforms.py:35
+    .inst 0x00201030 //   266 ldy y5, [constants+320]              mlkem.py:21 > transforms.py:36
     movz x11, #0x800, lsl #16
     movk x11, #0x4000, lsl #48
-    .inst 0x002011cb //   271 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:35
+    .inst 0x002011cb //   271 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:36
     add x15, x7, #1088
     movk x15, #0x600, lsl #48
-    .inst 0x0020106f //   281 sty y6, [scratch+2048*i0+1856]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //   281 sty y6, [scratch+2048*i0+1856]       mlkem.py:21 > reductions.py:73
     add x12, x3, #384
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   267 ldy y6, [constants+384]              mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   267 ldy y6, [constants+384]              mlkem.py:21 > transforms.py:36
     add x5, x7, #1152
     movk x5, #0x700, lsl #48
-    .inst 0x00201065 //   282 sty y7, [scratch+2048*i0+1920]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201065 //   282 sty y7, [scratch+2048*i0+1920]       mlkem.py:21 > reductions.py:73
     add x16, x3, #448
     movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   268 ldy y7, [constants+448]              mlkem.py:21 > transforms.py:35
-    .inst 0x0020128a //   275 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x00201030 //   268 ldy y7, [constants+448]              mlkem.py:21 > transforms.py:36
+    .inst 0x0020128a //   275 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     add x11, x4, #448
     movk x11, #0x0, lsl #48
-    .inst 0x0020100b //   269 ldx x0, [a+2048*i0+2560]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100b //   269 ldx x0, [a+2048*i0+2560]             mlkem.py:21 > transforms.py:36
     add x15, x3, #512
-    .inst 0x0020102f //   270 ldy y0, [constants+512]              mlkem.py:21 > transforms.py:35
-    .inst 0x00201288 //   279 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102f //   270 ldy y0, [constants+512]              mlkem.py:21 > transforms.py:36
+    .inst 0x00201288 //   279 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #512
-    .inst 0x0020100c //   271 ldx x1, [a+2048*i0+2624]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   271 ldx x1, [a+2048*i0+2624]             mlkem.py:21 > transforms.py:36
     add x5, x3, #576
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   272 ldy y1, [constants+576]              mlkem.py:21 > transforms.py:35
-    .inst 0x0020128e //   283 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x00201025 //   272 ldy y1, [constants+576]              mlkem.py:21 > transforms.py:36
+    .inst 0x0020128e //   283 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     add x16, x4, #576
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   273 ldx x2, [a+2048*i0+2688]             mlkem.py:21 > transforms.py:35
+    .inst 0x00201010 //   273 ldx x2, [a+2048*i0+2688]             mlkem.py:21 > transforms.py:36
     add x11, x3, #640
     movk x11, #0x200, lsl #48
-    .inst 0x0020102b //   274 ldy y2, [constants+640]              mlkem.py:21 > transforms.py:35
+    .inst 0x0020102b //   274 ldy y2, [constants+640]              mlkem.py:21 > transforms.py:36
     add x15, x8, #128
     add x15, x15, #32, lsl #12
-    .inst 0x0020128f //   287 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020128f //   287 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #640
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   275 ldx x3, [a+2048*i0+2752]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   275 ldx x3, [a+2048*i0+2752]             mlkem.py:21 > transforms.py:36
     add x5, x3, #704
     movk x5, #0x300, lsl #48
-    .inst 0x00201025 //   276 ldy y3, [constants+704]              mlkem.py:21 > transforms.py:35
+    .inst 0x00201025 //   276 ldy y3, [constants+704]              mlkem.py:21 > transforms.py:36
     add x16, x8, #192
     add x16, x16, #48, lsl #12
-    .inst 0x00201290 //   291 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x00201290 //   291 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
     add x11, x4, #704
     movk x11, #0x400, lsl #48
-    .inst 0x0020100b //   277 ldx x4, [a+2048*i0+2816]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100b //   277 ldx x4, [a+2048*i0+2816]             mlkem.py:21 > transforms.py:36
     add x12, x3, #768
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   278 ldy y4, [constants+768]              mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   278 ldy y4, [constants+768]              mlkem.py:21 > transforms.py:36
     add x5, x8, #256
     add x5, x5, #64, lsl #12
-    .inst 0x00201285 //   295 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x00201285 //   295 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
     add x11, x4, #768
     movk x11, #0x500, lsl #48
-    .inst 0x0020100b //   279 ldx x5, [a+2048*i0+2880]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100b //   279 ldx x5, [a+2048*i0+2880]             mlkem.py:21 > transforms.py:36
     add x12, x3, #832
     movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   280 ldy y5, [constants+832]              mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   280 ldy y5, [constants+832]              mlkem.py:21 > transforms.py:36
     add x11, x8, #320
     add x11, x11, #80, lsl #12
-    .inst 0x0020128b //   299 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020128b //   299 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #832
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   281 ldx x6, [a+2048*i0+2944]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   281 ldx x6, [a+2048*i0+2944]             mlkem.py:21 > transforms.py:36
     add x12, x3, #896
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   282 ldy y6, [constants+896]              mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   282 ldy y6, [constants+896]              mlkem.py:21 > transforms.py:36
     sub x12, x8, #128
     sub x12, x12, #32, lsl #12
-    .inst 0x0020128c //   303 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x0020128a //   307 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020128c //   303 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x0020128a //   307 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #896
     movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   283 ldx x7, [a+2048*i0+3008]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   283 ldx x7, [a+2048*i0+3008]             mlkem.py:21 > transforms.py:36
     add x12, x3, #960
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   284 ldy y7, [constants+960]              mlkem.py:21 > transforms.py:35
-    .inst 0x00201288 //   311 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   284 ldy y7, [constants+960]              mlkem.py:21 > transforms.py:36
+    .inst 0x00201288 //   311 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #960
     movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   285 ldx x0, [a+2048*i0+3072]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   285 ldx x0, [a+2048*i0+3072]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1024
-    .inst 0x0020102c //   286 ldy y0, [constants+1024]             mlkem.py:21 > transforms.py:35
-    .inst 0x0020128e //   315 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   286 ldy y0, [constants+1024]             mlkem.py:21 > transforms.py:36
+    .inst 0x0020128e //   315 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1024
-    .inst 0x0020100c //   287 ldx x1, [a+2048*i0+3136]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   287 ldx x1, [a+2048*i0+3136]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1088
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   288 ldy y1, [constants+1088]             mlkem.py:21 > transforms.py:35
-    .inst 0x0020128f //   319 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   288 ldy y1, [constants+1088]             mlkem.py:21 > transforms.py:36
+    .inst 0x0020128f //   319 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1088
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   289 ldx x2, [a+2048*i0+3200]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   289 ldx x2, [a+2048*i0+3200]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1152
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   290 ldy y2, [constants+1152]             mlkem.py:21 > transforms.py:35
-    .inst 0x00201290 //   323 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   290 ldy y2, [constants+1152]             mlkem.py:21 > transforms.py:36
+    .inst 0x00201290 //   323 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1152
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   291 ldx x3, [a+2048*i0+3264]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   291 ldx x3, [a+2048*i0+3264]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1216
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //   292 ldy y3, [constants+1216]             mlkem.py:21 > transforms.py:35
-    .inst 0x00201285 //   327 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   292 ldy y3, [constants+1216]             mlkem.py:21 > transforms.py:36
+    .inst 0x00201285 //   327 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1216
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   293 ldx x4, [a+2048*i0+3328]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   293 ldx x4, [a+2048*i0+3328]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1280
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   294 ldy y4, [constants+1280]             mlkem.py:21 > transforms.py:35
-    .inst 0x0020128b //   331 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   294 ldy y4, [constants+1280]             mlkem.py:21 > transforms.py:36
+    .inst 0x0020128b //   331 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1280
     movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   295 ldx x5, [a+2048*i0+3392]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   295 ldx x5, [a+2048*i0+3392]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1344
     movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   296 ldy y5, [constants+1344]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   296 ldy y5, [constants+1344]             mlkem.py:21 > transforms.py:36
     sub x12, x8, #128
     sub x12, x12, #32, lsl #12
-    .inst 0x0020128c //   335 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x0020128a //   339 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020128c //   335 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x0020128a //   339 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1344
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   297 ldx x6, [a+2048*i0+3456]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   297 ldx x6, [a+2048*i0+3456]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1408
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   298 ldy y6, [constants+1408]             mlkem.py:21 > transforms.py:35
-    .inst 0x00201288 //   343 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   298 ldy y6, [constants+1408]             mlkem.py:21 > transforms.py:36
+    .inst 0x00201288 //   343 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1408
     movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   299 ldx x7, [a+2048*i0+3520]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   299 ldx x7, [a+2048*i0+3520]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1472
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   300 ldy y7, [constants+1472]             mlkem.py:21 > transforms.py:35
-    .inst 0x0020128e //   347 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   300 ldy y7, [constants+1472]             mlkem.py:21 > transforms.py:36
+    .inst 0x0020128e //   347 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1472
     movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   301 ldx x0, [a+2048*i0+3584]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   301 ldx x0, [a+2048*i0+3584]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1536
-    .inst 0x0020102c //   302 ldy y0, [constants+1536]             mlkem.py:21 > transforms.py:35
-    .inst 0x0020128f //   351 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   302 ldy y0, [constants+1536]             mlkem.py:21 > transforms.py:36
+    .inst 0x0020128f //   351 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1536
-    .inst 0x0020100c //   304 ldx x1, [a+2048*i0+3648]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   304 ldx x1, [a+2048*i0+3648]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1600
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   305 ldy y1, [constants+1600]             mlkem.py:21 > transforms.py:35
-    .inst 0x00201290 //   355 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   305 ldy y1, [constants+1600]             mlkem.py:21 > transforms.py:36
+    .inst 0x00201290 //   355 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1600
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   308 ldx x2, [a+2048*i0+3712]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   308 ldx x2, [a+2048*i0+3712]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1664
     movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   309 ldy y2, [constants+1664]             mlkem.py:21 > transforms.py:35
-    .inst 0x00201285 //   359 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   309 ldy y2, [constants+1664]             mlkem.py:21 > transforms.py:36
+    .inst 0x00201285 //   359 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1664
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   312 ldx x3, [a+2048*i0+3776]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   312 ldx x3, [a+2048*i0+3776]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1728
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //   313 ldy y3, [constants+1728]             mlkem.py:21 > transforms.py:35
-    .inst 0x0020128b //   363 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   313 ldy y3, [constants+1728]             mlkem.py:21 > transforms.py:36
+    .inst 0x0020128b //   363 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1728
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   316 ldx x4, [a+2048*i0+3840]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   316 ldx x4, [a+2048*i0+3840]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1792
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   317 ldy y4, [constants+1792]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   317 ldy y4, [constants+1792]             mlkem.py:21 > transforms.py:36
     sub x12, x8, #128
     sub x12, x12, #32, lsl #12
-    .inst 0x0020128c //   367 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x0020128a //   371 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020128c //   367 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x0020128a //   371 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1792
     movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   324 ldx x5, [a+2048*i0+3904]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   324 ldx x5, [a+2048*i0+3904]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1856
     movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   325 ldy y5, [constants+1856]             mlkem.py:21 > transforms.py:35
-    .inst 0x00201288 //   375 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   325 ldy y5, [constants+1856]             mlkem.py:21 > transforms.py:36
+    .inst 0x00201288 //   375 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1856
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   328 ldx x6, [a+2048*i0+3968]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   328 ldx x6, [a+2048*i0+3968]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1920
     movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   329 ldy y6, [constants+1920]             mlkem.py:21 > transforms.py:35
-    .inst 0x0020128e //   379 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   329 ldy y6, [constants+1920]             mlkem.py:21 > transforms.py:36
+    .inst 0x0020128e //   379 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     add x12, x4, #1920
     movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   332 ldx x7, [a+2048*i0+4032]             mlkem.py:21 > transforms.py:35
+    .inst 0x0020100c //   332 ldx x7, [a+2048*i0+4032]             mlkem.py:21 > transforms.py:36
     add x12, x3, #1984
     movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   333 ldy y7, [constants+1984]             mlkem.py:21 > transforms.py:35
-    .inst 0x0020128f //   383 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   333 ldy y7, [constants+1984]             mlkem.py:21 > transforms.py:36
+    .inst 0x0020128f //   383 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     add x12, x3, #2112
-    .inst 0x0020102c //   336 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-    .inst 0x00201290 //   387 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201285 //   391 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x0020128b //   395 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102c //   336 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201290 //   387 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201285 //   391 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x0020128b //   395 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     movz x15, #0x5800
     movk x15, #0x400, lsl #16
-    .inst 0x0020110f //   405 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+    .inst 0x0020110f //   405 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
     movz x12, #0x5840
     movk x12, #0x440, lsl #16
-    .inst 0x0020110c //   406 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+    .inst 0x0020110c //   406 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
     movz x16, #0x5880
     movk x16, #0x480, lsl #16
-    .inst 0x00201110 //   407 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+    .inst 0x00201110 //   407 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
     movz x5, #0x58c0
     movk x5, #0x4c0, lsl #16
-    .inst 0x00201105 //   408 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201105 //   408 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
     movz x11, #0x5900
     movk x11, #0x500, lsl #16
-    .inst 0x0020110b //   409 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110b //   409 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
     movz x15, #0x5940
     movk x15, #0x540, lsl #16
-    .inst 0x0020110f //   410 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110f //   410 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
     movz x12, #0x5980
     movk x12, #0x580, lsl #16
-    .inst 0x0020110c //   411 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110c //   411 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
     movz x16, #0x59c0
     movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //   412 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201110 //   412 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
     movz x5, #0xb000, lsl #32
     movk x5, #0x8000, lsl #48
-    .inst 0x00201245 //   421 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201245 //   421 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x11, x5, #1040, lsl #12
-    .inst 0x0020124b //   422 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124b //   422 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x15, x5, #2080, lsl #12
-    .inst 0x0020124f //   423 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //   423 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x12, x5, #3120, lsl #12
-    .inst 0x0020124c //   424 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //   424 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movk x5, #0x104, lsl #16
-    .inst 0x00201245 //   425 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201245 //   425 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x16, x5, #1040, lsl #12
-    .inst 0x00201250 //   426 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201250 //   426 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x11, x5, #2080, lsl #12
-    .inst 0x0020124b //   427 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124b //   427 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x15, x5, #3120, lsl #12
-    .inst 0x0020124f //   428 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //   428 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movz x12, #0x5800
     movk x12, #0x600, lsl #16
-    .inst 0x0020110c //   413 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+    .inst 0x0020110c //   413 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
     movz x5, #0x5840
     movk x5, #0x640, lsl #16
-    .inst 0x00201105 //   414 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+    .inst 0x00201105 //   414 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
     movz x16, #0x5880
     movk x16, #0x680, lsl #16
-    .inst 0x00201110 //   415 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201110 //   415 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
     movz x11, #0x58c0
     movk x11, #0x6c0, lsl #16
-    .inst 0x0020110b //   416 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110b //   416 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
     movz x15, #0x5900
     movk x15, #0x700, lsl #16
-    .inst 0x0020110f //   417 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110f //   417 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
     movz x12, #0x5940
     movk x12, #0x740, lsl #16
-    .inst 0x0020110c //   418 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110c //   418 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
     movz x5, #0x5980
     movk x5, #0x780, lsl #16
-    .inst 0x00201105 //   419 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201105 //   419 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
     movz x16, #0x59c0
     movk x16, #0x7c0, lsl #16
-    .inst 0x00201110 //   420 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201110 //   420 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
     movz x11, #0x200, lsl #16
     movk x11, #0xb000, lsl #32
     movk x11, #0x8000, lsl #48
-    .inst 0x0020124b //   429 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124b //   429 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x15, x11, #1040, lsl #12
-    .inst 0x0020124f //   430 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //   430 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x12, x11, #2080, lsl #12
-    .inst 0x0020124c //   431 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //   431 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x5, x11, #3120, lsl #12
-    .inst 0x00201245 //   432 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201245 //   432 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movk x11, #0x304, lsl #16
-    .inst 0x0020124b //   433 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124b //   433 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x16, x5, #2080, lsl #12
-    .inst 0x00201250 //   434 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201250 //   434 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x15, x5, #3120, lsl #12
-    .inst 0x0020124f //   435 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //   435 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movk x5, #0x3c7, lsl #16
-    .inst 0x00201245 //   436 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201245 //   436 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movz x12, #0x1000, lsl #32
     movk x12, #0xa002, lsl #48
-    .inst 0x0020128c //   440 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x0020128c //   440 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x11, x12, #256, lsl #12
-    .inst 0x0020128b //   444 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x0020128b //   444 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x16, x12, #512, lsl #12
-    .inst 0x00201290 //   448 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x00201290 //   448 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x15, x12, #768, lsl #12
-    .inst 0x0020128f //   452 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x0020128f //   452 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     movz x5, #0x5800
     movk x5, #0x400, lsl #16
-    .inst 0x00201105 //   462 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+    .inst 0x00201105 //   462 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
     movz x12, #0x5840
     movk x12, #0x440, lsl #16
-    .inst 0x0020110c //   463 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+    .inst 0x0020110c //   463 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
     movz x11, #0x5880
     movk x11, #0x480, lsl #16
-    .inst 0x0020110b //   464 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+    .inst 0x0020110b //   464 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
     movz x16, #0x58c0
     movk x16, #0x4c0, lsl #16
-    .inst 0x00201110 //   465 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201110 //   465 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
     movz x15, #0x5900
     movk x15, #0x500, lsl #16
-    .inst 0x0020110f //   466 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110f //   466 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
     movz x5, #0x5940
     movk x5, #0x540, lsl #16
-    .inst 0x00201105 //   467 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201105 //   467 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
     movz x12, #0x5980
     movk x12, #0x580, lsl #16
-    .inst 0x0020110c //   468 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110c //   468 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
     movz x11, #0x59c0
     movk x11, #0x5c0, lsl #16
-    .inst 0x0020110b //   469 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110b //   469 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
     movz x16, #0xb000, lsl #32
     movk x16, #0x8000, lsl #48
-    .inst 0x00201250 //   478 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201250 //   478 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x15, x16, #1040, lsl #12
-    .inst 0x0020124f //   479 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //   479 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x5, x16, #2080, lsl #12
-    .inst 0x00201245 //   480 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201245 //   480 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x12, x16, #3120, lsl #12
-    .inst 0x0020124c //   481 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124c //   481 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movk x16, #0x104, lsl #16
-    .inst 0x00201250 //   482 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201250 //   482 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movz x11, #0x5800
     movk x11, #0x600, lsl #16
-    .inst 0x0020110b //   470 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+    .inst 0x0020110b //   470 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
     movz x15, #0x5840
     movk x15, #0x640, lsl #16
-    .inst 0x0020110f //   471 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+    .inst 0x0020110f //   471 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
     movz x5, #0x5880
     movk x5, #0x680, lsl #16
-    .inst 0x00201105 //   472 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201105 //   472 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
     movz x12, #0x58c0
     movk x12, #0x6c0, lsl #16
-    .inst 0x0020110c //   473 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110c //   473 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
     add x16, x16, #1040, lsl #12
-    .inst 0x00201250 //   483 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201250 //   483 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movz x11, #0x5900
     movk x11, #0x700, lsl #16
-    .inst 0x0020110b //   474 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110b //   474 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
     add x15, x16, #1040, lsl #12
-    .inst 0x0020124f //   484 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //   484 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movz x5, #0x5940
     movk x5, #0x740, lsl #16
-    .inst 0x00201105 //   475 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201105 //   475 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
     add x12, x16, #2080, lsl #12
-    .inst 0x0020124c //   485 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124c //   485 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movz x16, #0x5980
     movk x16, #0x780, lsl #16
-    .inst 0x00201110 //   476 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201110 //   476 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
     movz x11, #0x59c0
     movk x11, #0x7c0, lsl #16
-    .inst 0x0020110b //   477 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110b //   477 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
     sub x15, x9, #256
     movk x15, #0x400, lsl #16
-    .inst 0x0020110f //   488 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   488 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     sub x5, x9, #192
     movk x5, #0x420, lsl #16
-    .inst 0x00201105 //   489 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201105 //   489 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     sub x12, x9, #128
     movk x12, #0x440, lsl #16
-    .inst 0x0020110c //   490 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   490 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     sub x16, x9, #64
     movk x16, #0x460, lsl #16
-    .inst 0x00201110 //   491 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201110 //   491 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x11, x9, #0
     movk x11, #0x480, lsl #16
-    .inst 0x0020110b //   492 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110b //   492 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x15, x9, #64
     movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //   493 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   493 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     movz x5, #0x200, lsl #16
     movk x5, #0xb000, lsl #32
     movk x5, #0x8000, lsl #48
-    .inst 0x00201245 //   486 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201245 //   486 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x12, x5, #1040, lsl #12
-    .inst 0x0020124c //   487 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124c //   487 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x16, x5, #2080, lsl #12
-    .inst 0x00201250 //   494 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201250 //   494 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x11, x5, #3120, lsl #12
-    .inst 0x0020124b //   495 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124b //   495 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movk x5, #0x304, lsl #16
-    .inst 0x00201245 //   496 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201245 //   496 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x15, x9, #128
     movk x15, #0x4c0, lsl #16
-    .inst 0x0020110f //   497 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   497 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x12, x5, #1040, lsl #12
-    .inst 0x0020124c //   498 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124c //   498 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x16, x5, #2080, lsl #12
-    .inst 0x00201250 //   499 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201250 //   499 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x11, x5, #3120, lsl #12
-    .inst 0x0020124b //   500 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124b //   500 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     sub x5, x9, #320
     movk x5, #0x4e0, lsl #16
-    .inst 0x00201105 //   501 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x00201105 //   501 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x15, x7, #1280
     movk x15, #0x100, lsl #48
-    .inst 0x0020106f //   504 sty y1, [scratch+2048*i0+2048]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //   504 sty y1, [scratch+2048*i0+2048]       mlkem.py:21 > reductions.py:73
     sub x12, x9, #256
     movk x12, #0x500, lsl #16
-    .inst 0x0020110c //   502 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   502 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x16, x7, #1344
     movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   505 sty y2, [scratch+2048*i0+2112]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //   505 sty y2, [scratch+2048*i0+2112]       mlkem.py:21 > reductions.py:73
     sub x11, x9, #192
     movk x11, #0x520, lsl #16
-    .inst 0x0020110b //   503 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110b //   503 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x5, x7, #1408
     movk x5, #0x300, lsl #48
-    .inst 0x00201065 //   506 sty y3, [scratch+2048*i0+2176]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201065 //   506 sty y3, [scratch+2048*i0+2176]       mlkem.py:21 > reductions.py:73
     sub x15, x9, #128
     movk x15, #0x540, lsl #16
-    .inst 0x0020110f //   504 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   504 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x12, x7, #1472
     movk x12, #0x400, lsl #48
-    .inst 0x0020106c //   507 sty y4, [scratch+2048*i0+2240]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //   507 sty y4, [scratch+2048*i0+2240]       mlkem.py:21 > reductions.py:73
     sub x16, x9, #64
     movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   505 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201110 //   505 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x11, x7, #1536
-    .inst 0x0020106b //   508 sty y5, [scratch+2048*i0+2304]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106b //   508 sty y5, [scratch+2048*i0+2304]       mlkem.py:21 > reductions.py:73
     add x5, x9, #0
     movk x5, #0x580, lsl #16
-    .inst 0x00201105 //   506 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201105 //   506 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x15, x7, #1600
     movk x15, #0x600, lsl #48
-    .inst 0x0020106f //   509 sty y6, [scratch+2048*i0+2368]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //   509 sty y6, [scratch+2048*i0+2368]       mlkem.py:21 > reductions.py:73
     sub x12, x9, #4032
     sub x12, x12, #3583, lsl #12
-    .inst 0x0020110c //   507 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   507 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x16, x7, #1664
     movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   513 sty y7, [scratch+2048*i0+2432]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //   513 sty y7, [scratch+2048*i0+2432]       mlkem.py:21 > reductions.py:73
     sub x11, x9, #3968
     sub x11, x11, #3071, lsl #12
-    .inst 0x0020110b //   508 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110b //   508 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x5, x7, #1728
     movk x5, #0x0, lsl #48
-    .inst 0x00201065 //   517 sty y0, [scratch+2048*i0+2496]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201065 //   517 sty y0, [scratch+2048*i0+2496]       mlkem.py:21 > reductions.py:73
     sub x15, x9, #320
     sub x15, x15, #2560, lsl #12
-    .inst 0x0020110f //   509 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   509 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x12, x7, #1792
     movk x12, #0x100, lsl #48
-    .inst 0x0020106c //   518 sty y1, [scratch+2048*i0+2560]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //   518 sty y1, [scratch+2048*i0+2560]       mlkem.py:21 > reductions.py:73
     sub x16, x9, #256
     sub x16, x16, #2048, lsl #12
-    .inst 0x00201110 //   510 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201110 //   510 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x11, x7, #1856
     movk x11, #0x200, lsl #48
-    .inst 0x0020106b //   519 sty y2, [scratch+2048*i0+2624]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106b //   519 sty y2, [scratch+2048*i0+2624]       mlkem.py:21 > reductions.py:73
     sub x5, x9, #192
     sub x5, x5, #1536, lsl #12
-    .inst 0x00201105 //   511 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201105 //   511 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x15, x7, #1920
     movk x15, #0x300, lsl #48
-    .inst 0x0020106f //   520 sty y3, [scratch+2048*i0+2688]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //   520 sty y3, [scratch+2048*i0+2688]       mlkem.py:21 > reductions.py:73
     sub x12, x9, #128
     sub x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   512 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   512 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x16, x7, #1984
     movk x16, #0x400, lsl #48
-    .inst 0x00201070 //   521 sty y4, [scratch+2048*i0+2752]       mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //   521 sty y4, [scratch+2048*i0+2752]       mlkem.py:21 > reductions.py:73
     sub x11, x9, #64
     sub x11, x11, #512, lsl #12
-    .inst 0x0020110b //   513 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110b //   513 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x5, x9, #1344
     movk x5, #0x7e0, lsl #16
-    .inst 0x00201105 //   514 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x00201105 //   514 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x7, x7, #2048
     add x4, x4, #2048
   subs x6, x6, #1
@@ -1172,570 +1172,570 @@ RAW_ENTRY:
   add x13, x2, #2944
   add x13, x13, #3, lsl #12
   movk x13, #0x700, lsl #48
-  .inst 0x0020106d //  2078 sty y7, [scratch+15232]              mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //  2078 sty y7, [scratch+15232]              mlkem.py:21 > reductions.py:73
   add x6, x13, #192
   movk x6, #0x200, lsl #48
-  .inst 0x00201066 //  2081 sty y2, [scratch+15424]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201066 //  2081 sty y2, [scratch+15424]              mlkem.py:21 > reductions.py:73
   sub x7, x5, #2944
   sub x7, x7, #3071, lsl #12
-  .inst 0x00201107 //  2069 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //  2069 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x9, x6, #512
-  .inst 0x00201069 //  2085 sty y2, [scratch+15936]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //  2085 sty y2, [scratch+15936]              mlkem.py:21 > reductions.py:73
   sub x4, x7, #512, lsl #12
-  .inst 0x00201104 //  2070 extrh y[128] = z[48].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //  2070 extrh y[128] = z[48].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x6, #448
-  .inst 0x0020106a //  2086 sty y2, [scratch+15872]              mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  2086 sty y2, [scratch+15872]              mlkem.py:21 > reductions.py:73
   sub x8, x7, #2560, lsl #12
-  .inst 0x00201108 //  2071 extrh y[128] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //  2071 extrh y[128] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x14, x2, #2112
   add x14, x14, #2, lsl #12
   movk x14, #0x2900, lsl #48
-  .inst 0x0020108e //  2076 ldz z41, [scratch+10304]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2076 ldz z41, [scratch+10304]             mlkem.py:21 > transforms.py:46
   add x15, x2, #3, lsl #12
   movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //  2075 ldz z48, [scratch+12288]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2075 ldz z48, [scratch+12288]             mlkem.py:21 > transforms.py:46
   sub x12, x15, #3584
   movk x12, #0x2200, lsl #48
-  .inst 0x0020108c //  2072 ldz z34, [scratch+8704]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2072 ldz z34, [scratch+8704]              mlkem.py:21 > transforms.py:46
   add x16, x2, #3008
   add x16, x16, #3, lsl #12
-  .inst 0x00201070 //  2079 sty y0, [scratch+15296]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //  2079 sty y0, [scratch+15296]              mlkem.py:21 > reductions.py:73
   add x11, x2, #2, lsl #12
   movk x11, #0x2000, lsl #48
-  .inst 0x0020108b //  2073 ldz z32, [scratch+8192]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2073 ldz z32, [scratch+8192]              mlkem.py:21 > transforms.py:46
   add x5, x15, #3200
   movk x5, #0x300, lsl #48
-  .inst 0x00201065 //  2082 sty y3, [scratch+15488]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201065 //  2082 sty y3, [scratch+15488]              mlkem.py:21 > reductions.py:73
   sub x13, x7, #3776
   sub x13, x13, #1535, lsl #12
-  .inst 0x0020110d //  2074 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  2074 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x6, x11, #3072
   movk x6, #0x2c00, lsl #48
-  .inst 0x00201086 //  2079 ldz z44, [scratch+11264]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2079 ldz z44, [scratch+11264]             mlkem.py:21 > transforms.py:46
   add x7, x2, #1536
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //  2077 ldz z6, [scratch+1536]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2077 ldz z6, [scratch+1536]               mlkem.py:21 > transforms.py:46
   add x9, x15, #3072
   movk x9, #0x100, lsl #48
-  .inst 0x00201069 //  2080 sty y1, [scratch+15360]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //  2080 sty y1, [scratch+15360]              mlkem.py:21 > reductions.py:73
   sub x4, x10, #256
-  .inst 0x00201064 //  2087 sty y2, [scratch+15616]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //  2087 sty y2, [scratch+15616]              mlkem.py:21 > reductions.py:73
   add x10, x2, #64
   movk x10, #0x100, lsl #48
-  .inst 0x0020108a //  2078 ldz z1, [scratch+64]                 mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2078 ldz z1, [scratch+64]                 mlkem.py:21 > transforms.py:46
   add x8, x15, #2816
   movk x8, #0x500, lsl #48
-  .inst 0x00201068 //  2076 sty y5, [scratch+15104]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //  2076 sty y5, [scratch+15104]              mlkem.py:21 > reductions.py:73
   add x14, x13, #3840
   add x14, x14, #511, lsl #12
-  .inst 0x0020110e //  2080 extrh y[192] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //  2080 extrh y[192] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x15, x2, #1600
   movk x15, #0x700, lsl #48
-  .inst 0x0020108f //  2081 ldz z7, [scratch+1600]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2081 ldz z7, [scratch+1600]               mlkem.py:21 > transforms.py:46
   add x12, x7, #3584
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //  2082 ldz z20, [scratch+5120]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2082 ldz z20, [scratch+5120]              mlkem.py:21 > transforms.py:46
   add x16, x13, #3968
   add x16, x16, #3071, lsl #12
-  .inst 0x00201110 //  2083 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //  2083 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   sub x11, x5, #1152
   movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //  2182 ldz z56, [scratch+14336]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2182 ldz z56, [scratch+14336]             mlkem.py:21 > transforms.py:46
   add x5, x2, #1024
   movk x5, #0x400, lsl #48
-  .inst 0x00201085 //  2084 ldz z4, [scratch+1024]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2084 ldz z4, [scratch+1024]               mlkem.py:21 > transforms.py:46
   sub x13, x6, #3584
   movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //  2085 ldz z30, [scratch+7680]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2085 ldz z30, [scratch+7680]              mlkem.py:21 > transforms.py:46
   add x6, x12, #1024
   movk x6, #0x1800, lsl #48
-  .inst 0x00201086 //  2086 ldz z24, [scratch+6144]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2086 ldz z24, [scratch+6144]              mlkem.py:21 > transforms.py:46
   add x7, x2, #1, lsl #12
   movk x7, #0x1000, lsl #48
-  .inst 0x00201087 //  2087 ldz z16, [scratch+4096]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2087 ldz z16, [scratch+4096]              mlkem.py:21 > transforms.py:46
   add x9, x8, #832
   movk x9, #0x3f00, lsl #48
-  .inst 0x00201089 //  2209 ldz z63, [scratch+15936]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2209 ldz z63, [scratch+15936]             mlkem.py:21 > transforms.py:46
   add x4, x5, #2, lsl #12
   movk x4, #0x2400, lsl #48
-  .inst 0x00201084 //  2088 ldz z36, [scratch+9216]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2088 ldz z36, [scratch+9216]              mlkem.py:21 > transforms.py:46
   add x10, x14, #3968
   add x10, x10, #2047, lsl #12
-  .inst 0x0020110a //  2089 extrh y[64] = z[54].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110a //  2089 extrh y[64] = z[54].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x8, x7, #1088
   movk x8, #0x1500, lsl #48
-  .inst 0x00201088 //  2090 ldz z21, [scratch+5184]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2090 ldz z21, [scratch+5184]              mlkem.py:21 > transforms.py:46
   add x14, x2, #1088
   movk x14, #0x500, lsl #48
-  .inst 0x0020108e //  2091 ldz z5, [scratch+1088]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2091 ldz z5, [scratch+1088]               mlkem.py:21 > transforms.py:46
   add x15, x7, #1600
   movk x15, #0x1700, lsl #48
-  .inst 0x0020108f //  2092 ldz z23, [scratch+5696]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2092 ldz z23, [scratch+5696]              mlkem.py:21 > transforms.py:46
   add x12, x7, #2560
   movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //  2093 ldz z26, [scratch+6656]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2093 ldz z26, [scratch+6656]              mlkem.py:21 > transforms.py:46
   add x16, x2, #3136
   movk x16, #0xd00, lsl #48
-  .inst 0x00201090 //  2094 ldz z13, [scratch+3136]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2094 ldz z13, [scratch+3136]              mlkem.py:21 > transforms.py:46
   sub x11, x9, #192
   movk x11, #0x700, lsl #48
-  .inst 0x0020106b //  2090 sty y7, [scratch+15744]              mlkem.py:21 > reductions.py:69
+  .inst 0x0020106b //  2090 sty y7, [scratch+15744]              mlkem.py:21 > reductions.py:73
   sub x5, x10, #4032
   sub x5, x5, #511, lsl #12
-  .inst 0x00201105 //  2095 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //  2095 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x13, x4, #1, lsl #12
   movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //  2100 ldz z52, [scratch+13312]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2100 ldz z52, [scratch+13312]             mlkem.py:21 > transforms.py:46
   add x6, x7, #576
   movk x6, #0x1300, lsl #48
-  .inst 0x00201086 //  2096 ldz z19, [scratch+4672]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2096 ldz z19, [scratch+4672]              mlkem.py:21 > transforms.py:46
   add x7, x4, #3648
   movk x7, #0x3300, lsl #48
-  .inst 0x00201087 //  2097 ldz z51, [scratch+12864]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2097 ldz z51, [scratch+12864]             mlkem.py:21 > transforms.py:46
   add x9, x7, #2304
   movk x9, #0x600, lsl #48
-  .inst 0x00201069 //  2088 sty y6, [scratch+15168]              mlkem.py:21 > reductions.py:69
-  .inst 0x00201082 //  2098 ldz z0, [scratch]                    mlkem.py:21 > transforms.py:45
+  .inst 0x00201069 //  2088 sty y6, [scratch+15168]              mlkem.py:21 > reductions.py:73
+  .inst 0x00201082 //  2098 ldz z0, [scratch]                    mlkem.py:21 > transforms.py:46
   add x4, x16, #2496
   movk x4, #0x1600, lsl #48
-  .inst 0x00201084 //  2099 ldz z22, [scratch+5632]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2099 ldz z22, [scratch+5632]              mlkem.py:21 > transforms.py:46
   add x10, x2, #2112
   movk x10, #0x900, lsl #48
-  .inst 0x0020108a //  2101 ldz z9, [scratch+2112]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2101 ldz z9, [scratch+2112]               mlkem.py:21 > transforms.py:46
   add x8, x4, #2, lsl #12
   movk x8, #0x3600, lsl #48
-  .inst 0x00201088 //  2102 ldz z54, [scratch+13824]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2102 ldz z54, [scratch+13824]             mlkem.py:21 > transforms.py:46
   add x14, x14, #3, lsl #12
   movk x14, #0x3500, lsl #48
-  .inst 0x0020108e //  2103 ldz z53, [scratch+13376]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2103 ldz z53, [scratch+13376]             mlkem.py:21 > transforms.py:46
   add x15, x2, #512
   movk x15, #0x200, lsl #48
-  .inst 0x0020108f //  2104 ldz z2, [scratch+512]                mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2104 ldz z2, [scratch+512]                mlkem.py:21 > transforms.py:46
   add x12, x2, #576
   movk x12, #0x300, lsl #48
-  .inst 0x0020108c //  2105 ldz z3, [scratch+576]                mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2105 ldz z3, [scratch+576]                mlkem.py:21 > transforms.py:46
   add x16, x4, #1, lsl #12
   movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //  2106 ldz z38, [scratch+9728]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2106 ldz z38, [scratch+9728]              mlkem.py:21 > transforms.py:46
   add x11, x2, #3072
   movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //  2107 ldz z12, [scratch+3072]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2107 ldz z12, [scratch+3072]              mlkem.py:21 > transforms.py:46
   add x5, x2, #2048
   movk x5, #0x800, lsl #48
-  .inst 0x00201085 //  2108 ldz z8, [scratch+2048]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2108 ldz z8, [scratch+2048]               mlkem.py:21 > transforms.py:46
   movz x13, #0x4c00
   movk x13, #0x7c0, lsl #16
   movk x13, #0x2200, lsl #48
-  .inst 0x0020110d //  2109 extrh y[0] = z[60].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  2109 extrh y[0] = z[60].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x6, x14, #2496
   movk x6, #0x3e00, lsl #48
-  .inst 0x00201086 //  2210 ldz z62, [scratch+15872]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2210 ldz z62, [scratch+15872]             mlkem.py:21 > transforms.py:46
   add x7, x2, #2624
   movk x7, #0xb00, lsl #48
-  .inst 0x00201087 //  2110 ldz z11, [scratch+2624]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2110 ldz z11, [scratch+2624]              mlkem.py:21 > transforms.py:46
   sub x9, x14, #1600
   movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //  2111 ldz z46, [scratch+11776]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2111 ldz z46, [scratch+11776]             mlkem.py:21 > transforms.py:46
   add x4, x14, #2688
   movk x4, #0x100, lsl #48
-  .inst 0x00201064 //  2105 sty y1, [scratch+16064]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //  2105 sty y1, [scratch+16064]              mlkem.py:21 > reductions.py:73
   add x10, x15, #3, lsl #12
   movk x10, #0x3200, lsl #48
-  .inst 0x0020108a //  2112 ldz z50, [scratch+12800]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2112 ldz z50, [scratch+12800]             mlkem.py:21 > transforms.py:46
   add x8, x5, #2, lsl #12
   movk x8, #0x2800, lsl #48
-  .inst 0x00201088 //  2113 ldz z40, [scratch+10240]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2113 ldz z40, [scratch+10240]             mlkem.py:21 > transforms.py:46
   sub x14, x13, #4032
   sub x14, x14, #511, lsl #12
-  .inst 0x0020110e //  2114 extrh y[64] = z[58].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //  2114 extrh y[64] = z[58].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x15, x10, #2048
   movk x15, #0x3a00, lsl #48
-  .inst 0x0020108f //  2196 ldz z58, [scratch+14848]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2196 ldz z58, [scratch+14848]             mlkem.py:21 > transforms.py:46
   add x12, x11, #1, lsl #12
   movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //  2115 ldz z28, [scratch+7168]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2115 ldz z28, [scratch+7168]              mlkem.py:21 > transforms.py:46
   add x16, x2, #4032
   add x16, x16, #3, lsl #12
-  .inst 0x00201050 //  2107 stx x0, [scratch+16320]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201050 //  2107 stx x0, [scratch+16320]              mlkem.py:21 > reductions.py:73
   add x11, x7, #3, lsl #12
   movk x11, #0x3b00, lsl #48
-  .inst 0x0020108b //  2197 ldz z59, [scratch+14912]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2197 ldz z59, [scratch+14912]             mlkem.py:21 > transforms.py:46
   add x5, x7, #3584
   movk x5, #0x1900, lsl #48
-  .inst 0x00201085 //  2116 ldz z25, [scratch+6208]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2116 ldz z25, [scratch+6208]              mlkem.py:21 > transforms.py:46
   add x13, x5, #3584
   movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //  2117 ldz z39, [scratch+9792]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2117 ldz z39, [scratch+9792]              mlkem.py:21 > transforms.py:46
   add x6, x5, #3072
   movk x6, #0x2500, lsl #48
-  .inst 0x00201086 //  2118 ldz z37, [scratch+9280]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2118 ldz z37, [scratch+9280]              mlkem.py:21 > transforms.py:46
   add x7, x5, #1024
   movk x7, #0x1d00, lsl #48
-  .inst 0x00201087 //  2119 ldz z29, [scratch+7232]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2119 ldz z29, [scratch+7232]              mlkem.py:21 > transforms.py:46
   sub x9, x14, #3712
   sub x9, x9, #4095, lsl #12
-  .inst 0x00201109 //  2120 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201109 //  2120 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x4, x8, #512
   movk x4, #0x2a00, lsl #48
-  .inst 0x00201084 //  2125 ldz z42, [scratch+10752]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2125 ldz z42, [scratch+10752]             mlkem.py:21 > transforms.py:46
   sub x10, x16, #640
   movk x10, #0x700, lsl #48
-  .inst 0x0020106a //  2136 sty y7, [scratch+15680]              mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  2136 sty y7, [scratch+15680]              mlkem.py:21 > reductions.py:73
   sub x8, x16, #2432
   movk x8, #0x3700, lsl #48
-  .inst 0x00201088 //  2121 ldz z55, [scratch+13888]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2121 ldz z55, [scratch+13888]             mlkem.py:21 > transforms.py:46
   add x14, x2, #2560
   movk x14, #0xa00, lsl #48
-  .inst 0x0020108e //  2122 ldz z10, [scratch+2560]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2122 ldz z10, [scratch+2560]              mlkem.py:21 > transforms.py:46
   add x15, x5, #2560
   movk x15, #0x2300, lsl #48
-  .inst 0x0020108f //  2123 ldz z35, [scratch+8768]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2123 ldz z35, [scratch+8768]              mlkem.py:21 > transforms.py:46
   sub x12, x16, #1920
   movk x12, #0x3900, lsl #48
-  .inst 0x0020108c //  2183 ldz z57, [scratch+14400]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2183 ldz z57, [scratch+14400]             mlkem.py:21 > transforms.py:46
   add x16, x14, #1600
   movk x16, #0x1100, lsl #48
-  .inst 0x00201090 //  2124 ldz z17, [scratch+4160]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2124 ldz z17, [scratch+4160]              mlkem.py:21 > transforms.py:46
   sub x11, x8, #3072
   movk x11, #0x2b00, lsl #48
-  .inst 0x0020108b //  2126 ldz z43, [scratch+10816]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2126 ldz z43, [scratch+10816]             mlkem.py:21 > transforms.py:46
   sub x5, x8, #2048
   movk x5, #0x2f00, lsl #48
-  .inst 0x00201085 //  2127 ldz z47, [scratch+11840]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2127 ldz z47, [scratch+11840]             mlkem.py:21 > transforms.py:46
   sub x13, x8, #1536
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //  2128 ldz z49, [scratch+12352]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2128 ldz z49, [scratch+12352]             mlkem.py:21 > transforms.py:46
   add x6, x16, #1, lsl #12
   movk x6, #0x2100, lsl #48
-  .inst 0x00201086 //  2129 ldz z33, [scratch+8256]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2129 ldz z33, [scratch+8256]              mlkem.py:21 > transforms.py:46
   add x7, x14, #2048
   movk x7, #0x1200, lsl #48
-  .inst 0x00201087 //  2130 ldz z18, [scratch+4608]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2130 ldz z18, [scratch+4608]              mlkem.py:21 > transforms.py:46
   add x9, x8, #1536
   movk x9, #0x3d00, lsl #48
-  .inst 0x00201089 //  2205 ldz z61, [scratch+15424]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2205 ldz z61, [scratch+15424]             mlkem.py:21 > transforms.py:46
   add x4, x8, #1472
   movk x4, #0x3c00, lsl #48
-  .inst 0x00201084 //  2204 ldz z60, [scratch+15360]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2204 ldz z60, [scratch+15360]             mlkem.py:21 > transforms.py:46
   add x10, x2, #3584
   movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //  2131 ldz z14, [scratch+3584]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2131 ldz z14, [scratch+3584]              mlkem.py:21 > transforms.py:46
   add x8, x8, #2240
   movk x8, #0x500, lsl #48
-  .inst 0x00201068 //  2127 sty y5, [scratch+16128]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //  2127 sty y5, [scratch+16128]              mlkem.py:21 > reductions.py:73
   add x14, x7, #3136
   movk x14, #0x1f00, lsl #48
-  .inst 0x0020108e //  2132 ldz z31, [scratch+7744]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2132 ldz z31, [scratch+7744]              mlkem.py:21 > transforms.py:46
   sub x15, x12, #3072
   movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //  2133 ldz z45, [scratch+11328]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2133 ldz z45, [scratch+11328]             mlkem.py:21 > transforms.py:46
   add x12, x2, #3648
   movk x12, #0xf00, lsl #48
-  .inst 0x0020108c //  2134 ldz z15, [scratch+3648]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2134 ldz z15, [scratch+3648]              mlkem.py:21 > transforms.py:46
   add x16, x10, #3136
   movk x16, #0x1b00, lsl #48
-  .inst 0x00201090 //  2135 ldz z27, [scratch+6720]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2135 ldz z27, [scratch+6720]              mlkem.py:21 > transforms.py:46
   movz x11, #0x1540
   movk x11, #0x6e0, lsl #16
-  .inst 0x0020112b //  2211 extrv y[320] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2211 extrv y[320] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
   add x5, x8, #1856
-  .inst 0x00201065 //  2227 sty y5, [scratch+17984]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201065 //  2227 sty y5, [scratch+17984]              mlkem.py:21 > transforms.py:48
   sub x13, x11, #1536, lsl #12
-  .inst 0x0020112d //  2212 extrv y[320] = z[0::2, 20]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2212 extrv y[320] = z[0::2, 20]           mlkem.py:21 > transforms.py:48
   add x6, x8, #1664
-  .inst 0x00201066 //  2228 sty y5, [scratch+17792]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201066 //  2228 sty y5, [scratch+17792]              mlkem.py:21 > transforms.py:48
   movk x11, #0x5a0, lsl #16
-  .inst 0x0020112b //  2213 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2213 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
   add x7, x8, #1216
-  .inst 0x00201067 //  2229 sty y5, [scratch+17344]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201067 //  2229 sty y5, [scratch+17344]              mlkem.py:21 > transforms.py:48
   sub x9, x11, #3840, lsl #12
-  .inst 0x00201129 //  2214 extrv y[320] = z[1::2, 5]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2214 extrv y[320] = z[1::2, 5]            mlkem.py:21 > transforms.py:48
   add x4, x8, #2752
-  .inst 0x00201064 //  2230 sty y5, [scratch+18880]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201064 //  2230 sty y5, [scratch+18880]              mlkem.py:21 > transforms.py:48
   sub x10, x8, #576
   movk x10, #0x400, lsl #48
-  .inst 0x0020106a //  2137 sty y4, [scratch+15552]              mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  2137 sty y4, [scratch+15552]              mlkem.py:21 > reductions.py:73
   add x8, x2, #3968
   add x8, x8, #3, lsl #12
-  .inst 0x00201068 //  2138 sty y0, [scratch+16256]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //  2138 sty y0, [scratch+16256]              mlkem.py:21 > reductions.py:73
   sub x14, x8, #256
   movk x14, #0x200, lsl #48
-  .inst 0x0020106e //  2139 sty y2, [scratch+16000]              mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //  2139 sty y2, [scratch+16000]              mlkem.py:21 > reductions.py:73
   sub x15, x8, #448
   movk x15, #0x300, lsl #48
-  .inst 0x0020106f //  2140 sty y3, [scratch+15808]              mlkem.py:21 > reductions.py:69
+  .inst 0x0020106f //  2140 sty y3, [scratch+15808]              mlkem.py:21 > reductions.py:73
   sub x12, x8, #64
   movk x12, #0x100, lsl #48
-  .inst 0x0020106c //  2141 sty y1, [scratch+16192]              mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  2141 sty y1, [scratch+16192]              mlkem.py:21 > reductions.py:73
   movz x16, #0x1580
   movk x16, #0x780, lsl #16
-  .inst 0x00201130 //  2215 extrv y[384] = z[0::2, 28]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2215 extrv y[384] = z[0::2, 28]           mlkem.py:21 > transforms.py:48
   add x5, x8, #2048
   movk x5, #0x600, lsl #48
-  .inst 0x00201065 //  2231 sty y6, [scratch+18304]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201065 //  2231 sty y6, [scratch+18304]              mlkem.py:21 > transforms.py:48
   movz x13, #0x1180
   movk x13, #0x460, lsl #16
-  .inst 0x0020112d //  2216 extrv x[384] = z[0::2, 3]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2216 extrv x[384] = z[0::2, 3]            mlkem.py:21 > transforms.py:48
   movz x6, #0x11c0
   movk x6, #0x440, lsl #16
-  .inst 0x00201126 //  2217 extrv x[448] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2217 extrv x[448] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
   add x11, x8, #384
   movk x11, #0x700, lsl #48
-  .inst 0x0020104b //  2233 stx x7, [scratch+16640]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104b //  2233 stx x7, [scratch+16640]              mlkem.py:21 > transforms.py:48
   movz x7, #0x1500
   movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //  2218 extrv y[256] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2218 extrv y[256] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
   sub x9, x5, #1600
-  .inst 0x00201049 //  2232 stx x6, [scratch+16704]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201049 //  2232 stx x6, [scratch+16704]              mlkem.py:21 > transforms.py:48
   movz x4, #0x14c0
   movk x4, #0x5c0, lsl #16
-  .inst 0x00201124 //  2219 extrv y[192] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2219 extrv y[192] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
   add x10, x15, #1600
-  .inst 0x0020106a //  2235 sty y3, [scratch+17408]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106a //  2235 sty y3, [scratch+17408]              mlkem.py:21 > transforms.py:48
   movz x8, #0x1000
   movk x8, #0x410, lsl #16
-  .inst 0x00201128 //  2220 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2220 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:48
   movz x14, #0x15c0
   movk x14, #0x7f0, lsl #16
-  .inst 0x0020112e //  2221 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2221 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
   movz x15, #0x1400
   movk x15, #0x5b0, lsl #16
-  .inst 0x0020112f //  2222 extrv y[0] = z[1::2, 13]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2222 extrv y[0] = z[1::2, 13]             mlkem.py:21 > transforms.py:48
   add x12, x2, #3008
   add x12, x12, #4, lsl #12
-  .inst 0x0020106c //  2238 sty y0, [scratch+19392]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106c //  2238 sty y0, [scratch+19392]              mlkem.py:21 > transforms.py:48
   add x16, x6, #3072, lsl #12
-  .inst 0x00201130 //  2223 extrv x[448] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2223 extrv x[448] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
   add x5, x11, #384
-  .inst 0x00201045 //  2239 stx x7, [scratch+17024]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201045 //  2239 stx x7, [scratch+17024]              mlkem.py:21 > transforms.py:48
   movz x13, #0x1080
   movk x13, #0x470, lsl #16
-  .inst 0x0020112d //  2224 extrv x[128] = z[1::2, 3]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2224 extrv x[128] = z[1::2, 3]            mlkem.py:21 > transforms.py:48
   sub x6, x12, #640
   movk x6, #0x200, lsl #48
-  .inst 0x00201046 //  2240 stx x2, [scratch+18752]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201046 //  2240 stx x2, [scratch+18752]              mlkem.py:21 > transforms.py:48
   movz x11, #0x1040
   movk x11, #0x630, lsl #16
-  .inst 0x0020112b //  2225 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2225 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:48
   movz x7, #0x1140
   movk x7, #0x720, lsl #16
-  .inst 0x00201127 //  2226 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2226 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
   movz x9, #0x1480
   movk x9, #0x4c0, lsl #16
-  .inst 0x00201129 //  2227 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2227 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
   add x4, x4, #512, lsl #12
-  .inst 0x00201124 //  2228 extrv y[192] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2228 extrv y[192] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
   movz x10, #0x10c0
   movk x10, #0x660, lsl #16
-  .inst 0x0020112a //  2229 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2229 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
   movz x8, #0x1580
   movk x8, #0x6a0, lsl #16
-  .inst 0x00201128 //  2230 extrv y[384] = z[0::2, 21]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2230 extrv y[384] = z[0::2, 21]           mlkem.py:21 > transforms.py:48
   movz x14, #0x1180
   movk x14, #0x540, lsl #16
-  .inst 0x0020112e //  2231 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2231 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:48
   sub x15, x12, #2240
   movk x15, #0x600, lsl #48
-  .inst 0x0020104f //  2247 stx x6, [scratch+17152]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104f //  2247 stx x6, [scratch+17152]              mlkem.py:21 > transforms.py:48
   sub x12, x12, #1664
   movk x12, #0x300, lsl #48
-  .inst 0x0020104c //  2245 stx x3, [scratch+17728]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2245 stx x3, [scratch+17728]              mlkem.py:21 > transforms.py:48
   movz x16, #0x1400
   movk x16, #0x4a0, lsl #16
-  .inst 0x00201130 //  2232 extrv y[0] = z[0::2, 5]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2232 extrv y[0] = z[0::2, 5]              mlkem.py:21 > transforms.py:48
   movk x13, #0x740, lsl #16
-  .inst 0x0020112d //  2233 extrv x[128] = z[0::2, 26]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2233 extrv x[128] = z[0::2, 26]           mlkem.py:21 > transforms.py:48
   movz x5, #0x1440
   movk x5, #0x5f0, lsl #16
-  .inst 0x00201125 //  2234 extrv y[64] = z[1::2, 15]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2234 extrv y[64] = z[1::2, 15]            mlkem.py:21 > transforms.py:48
   add x6, x2, #2176
   add x6, x6, #4, lsl #12
-  .inst 0x00201046 //  2236 stx x0, [scratch+18560]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201046 //  2236 stx x0, [scratch+18560]              mlkem.py:21 > transforms.py:48
   movk x10, #0x760, lsl #16
-  .inst 0x0020112a //  2235 extrv x[192] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2235 extrv x[192] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
   add x11, x12, #512
-  .inst 0x0020104b //  2251 stx x3, [scratch+18240]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104b //  2251 stx x3, [scratch+18240]              mlkem.py:21 > transforms.py:48
   movz x7, #0x1000
   movk x7, #0x570, lsl #16
-  .inst 0x00201127 //  2236 extrv x[0] = z[1::2, 11]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2236 extrv x[0] = z[1::2, 11]             mlkem.py:21 > transforms.py:48
   add x9, x6, #704
-  .inst 0x00201049 //  2252 stx x0, [scratch+19264]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201049 //  2252 stx x0, [scratch+19264]              mlkem.py:21 > transforms.py:48
   add x4, x7, #2304, lsl #12
-  .inst 0x00201124 //  2237 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2237 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:48
   sub x8, x6, #1024
-  .inst 0x00201048 //  2253 stx x0, [scratch+17536]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201048 //  2253 stx x0, [scratch+17536]              mlkem.py:21 > transforms.py:48
   movz x14, #0x1100
   movk x14, #0x530, lsl #16
-  .inst 0x0020112e //  2238 extrv x[256] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2238 extrv x[256] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
   add x15, x15, #704
-  .inst 0x0020106f //  2246 sty y6, [scratch+17856]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106f //  2246 sty y6, [scratch+17856]              mlkem.py:21 > transforms.py:48
   movk x10, #0x400, lsl #16
-  .inst 0x0020112a //  2239 extrv x[192] = z[0::2, 0]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2239 extrv x[192] = z[0::2, 0]            mlkem.py:21 > transforms.py:48
   sub x12, x12, #1216
-  .inst 0x0020104c //  2255 stx x3, [scratch+16512]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2255 stx x3, [scratch+16512]              mlkem.py:21 > transforms.py:48
   sub x16, x6, #1664
   movk x16, #0x200, lsl #48
-  .inst 0x00201070 //  2243 sty y2, [scratch+16896]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2243 sty y2, [scratch+16896]              mlkem.py:21 > transforms.py:48
   movz x13, #0x1480
   movk x13, #0x6c0, lsl #16
-  .inst 0x0020112d //  2240 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2240 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:48
   sub x5, x6, #448
   movk x5, #0x500, lsl #48
-  .inst 0x00201045 //  2242 stx x5, [scratch+18112]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201045 //  2242 stx x5, [scratch+18112]              mlkem.py:21 > transforms.py:48
   movz x6, #0x1140
   movk x6, #0x510, lsl #16
-  .inst 0x00201126 //  2241 extrv x[320] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2241 extrv x[320] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
   add x11, x8, #1984
   movk x11, #0x100, lsl #48
-  .inst 0x0020106b //  2250 sty y1, [scratch+19520]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106b //  2250 sty y1, [scratch+19520]              mlkem.py:21 > transforms.py:48
   movz x7, #0x1540
   movk x7, #0x5d0, lsl #16
-  .inst 0x00201127 //  2242 extrv y[320] = z[1::2, 14]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2242 extrv y[320] = z[1::2, 14]           mlkem.py:21 > transforms.py:48
   add x9, x5, #1344
-  .inst 0x00201069 //  2258 sty y5, [scratch+19456]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201069 //  2258 sty y5, [scratch+19456]              mlkem.py:21 > transforms.py:48
   movz x4, #0x1580
   movk x4, #0x7d0, lsl #16
-  .inst 0x00201124 //  2243 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2243 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:48
   movz x8, #0x1440
   movk x8, #0x490, lsl #16
-  .inst 0x00201128 //  2244 extrv y[64] = z[1::2, 4]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2244 extrv y[64] = z[1::2, 4]             mlkem.py:21 > transforms.py:48
   add x14, x5, #1024
   movk x14, #0x400, lsl #48
-  .inst 0x0020104e //  2254 stx x4, [scratch+19136]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104e //  2254 stx x4, [scratch+19136]              mlkem.py:21 > transforms.py:48
   sub x15, x11, #704
-  .inst 0x0020106f //  2260 sty y1, [scratch+18816]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106f //  2260 sty y1, [scratch+18816]              mlkem.py:21 > transforms.py:48
   movk x7, #0x7e0, lsl #16
-  .inst 0x00201127 //  2245 extrv y[320] = z[0::2, 31]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2245 extrv y[320] = z[0::2, 31]           mlkem.py:21 > transforms.py:48
   add x10, x16, #1024
-  .inst 0x0020106a //  2256 sty y2, [scratch+17920]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106a //  2256 sty y2, [scratch+17920]              mlkem.py:21 > transforms.py:48
   movk x8, #0x6b0, lsl #16
-  .inst 0x00201128 //  2246 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2246 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:48
   movz x12, #0x1100
   movk x12, #0x640, lsl #16
-  .inst 0x0020112c //  2247 extrv x[256] = z[0::2, 18]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2247 extrv x[256] = z[0::2, 18]           mlkem.py:21 > transforms.py:48
   movz x16, #0x1180
   movk x16, #0x750, lsl #16
-  .inst 0x00201130 //  2248 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2248 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
   sub x13, x5, #640
   movk x13, #0x300, lsl #48
-  .inst 0x0020106d //  2244 sty y3, [scratch+17472]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106d //  2244 sty y3, [scratch+17472]              mlkem.py:21 > transforms.py:48
   movz x5, #0x14c0
   movk x5, #0x6f0, lsl #16
-  .inst 0x00201125 //  2249 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2249 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:48
   movz x6, #0x10c0
   movk x6, #0x520, lsl #16
-  .inst 0x00201126 //  2250 extrv x[192] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2250 extrv x[192] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
   sub x11, x14, #1472
-  .inst 0x0020104b //  2263 stx x4, [scratch+17664]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104b //  2263 stx x4, [scratch+17664]              mlkem.py:21 > transforms.py:48
   sub x9, x12, #3840, lsl #12
-  .inst 0x00201129 //  2251 extrv x[256] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2251 extrv x[256] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
   sub x4, x13, #384
-  .inst 0x00201044 //  2266 stx x3, [scratch+17088]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201044 //  2266 stx x3, [scratch+17088]              mlkem.py:21 > transforms.py:48
   movk x6, #0x700, lsl #16
-  .inst 0x00201126 //  2252 extrv x[192] = z[0::2, 24]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2252 extrv x[192] = z[0::2, 24]           mlkem.py:21 > transforms.py:48
   add x14, x13, #576
-  .inst 0x0020104e //  2268 stx x3, [scratch+18048]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104e //  2268 stx x3, [scratch+18048]              mlkem.py:21 > transforms.py:48
   sub x15, x11, #704
-  .inst 0x0020106f //  2241 sty y4, [scratch+16960]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106f //  2241 sty y4, [scratch+16960]              mlkem.py:21 > transforms.py:48
   movz x7, #0x1480
   movk x7, #0x580, lsl #16
-  .inst 0x00201127 //  2253 extrv y[128] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2253 extrv y[128] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
   add x10, x2, #448
   add x10, x10, #4, lsl #12
-  .inst 0x0020106a //  2248 sty y0, [scratch+16832]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106a //  2248 sty y0, [scratch+16832]              mlkem.py:21 > transforms.py:48
   movz x8, #0x1000
   movk x8, #0x560, lsl #16
-  .inst 0x00201128 //  2254 extrv x[0] = z[0::2, 11]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2254 extrv x[0] = z[0::2, 11]             mlkem.py:21 > transforms.py:48
   add x12, x10, #1664
   movk x12, #0x500, lsl #48
-  .inst 0x0020106c //  2261 sty y5, [scratch+18496]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106c //  2261 sty y5, [scratch+18496]              mlkem.py:21 > transforms.py:48
   add x16, x12, #576
-  .inst 0x00201050 //  2257 stx x5, [scratch+19072]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201050 //  2257 stx x5, [scratch+19072]              mlkem.py:21 > transforms.py:48
   add x13, x10, #384
-  .inst 0x0020104d //  2270 stx x0, [scratch+17216]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104d //  2270 stx x0, [scratch+17216]              mlkem.py:21 > transforms.py:48
   add x5, x8, #3072, lsl #12
-  .inst 0x00201125 //  2255 extrv x[0] = z[0::2, 17]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2255 extrv x[0] = z[0::2, 17]             mlkem.py:21 > transforms.py:48
   add x11, x10, #1344
   movk x11, #0x200, lsl #48
-  .inst 0x0020104b //  2249 stx x2, [scratch+18176]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104b //  2249 stx x2, [scratch+18176]              mlkem.py:21 > transforms.py:48
   movz x9, #0x1080
   movk x9, #0x450, lsl #16
-  .inst 0x00201129 //  2256 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2256 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:48
   movz x4, #0x1500
   movk x4, #0x590, lsl #16
-  .inst 0x00201124 //  2257 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2257 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
   add x6, x15, #2368
-  .inst 0x00201066 //  2273 sty y4, [scratch+19328]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201066 //  2273 sty y4, [scratch+19328]              mlkem.py:21 > transforms.py:48
   sub x14, x4, #2560, lsl #12
-  .inst 0x0020112e //  2258 extrv y[256] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2258 extrv y[256] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
   add x15, x10, #768
-  .inst 0x0020104f //  2271 stx x0, [scratch+17600]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104f //  2271 stx x0, [scratch+17600]              mlkem.py:21 > transforms.py:48
   sub x7, x6, #128
-  .inst 0x00201047 //  2267 stx x4, [scratch+19200]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201047 //  2267 stx x4, [scratch+19200]              mlkem.py:21 > transforms.py:48
   movz x10, #0x1540
   movk x10, #0x7c0, lsl #16
-  .inst 0x0020112a //  2259 extrv y[320] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2259 extrv y[320] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
   sub x8, x12, #64
-  .inst 0x00201068 //  2275 sty y5, [scratch+18432]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201068 //  2275 sty y5, [scratch+18432]              mlkem.py:21 > transforms.py:48
   sub x12, x10, #512, lsl #12
-  .inst 0x0020112c //  2260 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2260 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
   sub x16, x8, #64
-  .inst 0x00201070 //  2276 sty y5, [scratch+18368]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2276 sty y5, [scratch+18368]              mlkem.py:21 > transforms.py:48
   movk x10, #0x4d0, lsl #16
-  .inst 0x0020112a //  2261 extrv y[320] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2261 extrv y[320] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
   add x13, x8, #512
-  .inst 0x0020106d //  2277 sty y5, [scratch+18944]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106d //  2277 sty y5, [scratch+18944]              mlkem.py:21 > transforms.py:48
   sub x5, x10, #1280, lsl #12
-  .inst 0x00201125 //  2262 extrv y[320] = z[0::2, 4]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2262 extrv y[320] = z[0::2, 4]            mlkem.py:21 > transforms.py:48
   sub x11, x8, #1664
-  .inst 0x0020106b //  2278 sty y5, [scratch+16768]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106b //  2278 sty y5, [scratch+16768]              mlkem.py:21 > transforms.py:48
   sub x9, x15, #320
   movk x9, #0x200, lsl #48
-  .inst 0x00201069 //  2269 sty y2, [scratch+17280]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201069 //  2269 sty y2, [scratch+17280]              mlkem.py:21 > transforms.py:48
   movz x4, #0x10c0
   movk x4, #0x420, lsl #16
-  .inst 0x00201124 //  2263 extrv x[192] = z[0::2, 1]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2263 extrv x[192] = z[0::2, 1]            mlkem.py:21 > transforms.py:48
   sub x6, x15, #1024
   movk x6, #0x300, lsl #48
-  .inst 0x00201046 //  2279 stx x3, [scratch+16576]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201046 //  2279 stx x3, [scratch+16576]              mlkem.py:21 > transforms.py:48
   movk x4, #0x670, lsl #16
-  .inst 0x00201124 //  2264 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2264 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
   movz x14, #0x1000
   movk x14, #0x430, lsl #16
-  .inst 0x0020112e //  2265 extrv x[0] = z[1::2, 1]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2265 extrv x[0] = z[1::2, 1]              mlkem.py:21 > transforms.py:48
   movk x10, #0x7b0, lsl #16
-  .inst 0x0020112a //  2266 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2266 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
   movz x15, #0x11c0
   movk x15, #0x770, lsl #16
-  .inst 0x0020112f //  2267 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2267 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
   movz x7, #0x1140
   movk x7, #0x730, lsl #16
-  .inst 0x00201127 //  2268 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2268 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:48
   add x8, x6, #2432
   movk x8, #0x400, lsl #48
-  .inst 0x00201068 //  2274 sty y4, [scratch+19008]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201068 //  2274 sty y4, [scratch+19008]              mlkem.py:21 > transforms.py:48
   add x12, x2, #2240
   add x12, x12, #4, lsl #12
-  .inst 0x0020104c //  2281 stx x0, [scratch+18624]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2281 stx x0, [scratch+18624]              mlkem.py:21 > transforms.py:48
   movz x16, #0x1480
   movk x16, #0x6d0, lsl #16
-  .inst 0x00201130 //  2269 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2269 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:48
   movz x13, #0x1100
   movk x13, #0x710, lsl #16
-  .inst 0x0020112d //  2270 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2270 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
   movk x14, #0x610, lsl #16
-  .inst 0x0020112e //  2271 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2271 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:48
   add x5, x9, #1408
-  .inst 0x00201045 //  2272 stx x2, [scratch+18688]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201045 //  2272 stx x2, [scratch+18688]              mlkem.py:21 > transforms.py:48
   movz x11, #0x1080
   movk x11, #0x650, lsl #16
-  .inst 0x0020112b //  2272 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2272 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
   movz x9, #0x1500
   movk x9, #0x790, lsl #16
-  .inst 0x00201129 //  2273 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2273 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
   movz x6, #0x1400
   movk x6, #0x690, lsl #16
-  .inst 0x00201126 //  2274 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2274 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:48
   add x4, x2, #128
   add x10, x12, #960
   movk x14, #0x400, lsl #16
@@ -1747,1099 +1747,1099 @@ RAW_ENTRY:
   movk x6, #0x480, lsl #16
   movz x8, #0x3
   2: // for i0 < 3
-    .inst 0x00201084 //  2275 ldz z0, [scratch+128*i0+128]         mlkem.py:21 > transforms.py:45
-    .inst 0x0020104a //  2287 stx x0, [scratch+4096*i0+19584]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201084 //  2275 ldz z0, [scratch+128*i0+128]         mlkem.py:21 > transforms.py:46
+    .inst 0x0020104a //  2287 stx x0, [scratch+4096*i0+19584]      mlkem.py:21 > transforms.py:48
     add x12, x4, #512
     movk x12, #0x200, lsl #48
-    .inst 0x0020108c //  2276 ldz z2, [scratch+128*i0+640]         mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2276 ldz z2, [scratch+128*i0+640]         mlkem.py:21 > transforms.py:46
     add x16, x10, #64
     movk x16, #0x100, lsl #48
-    .inst 0x00201050 //  2264 stx x1, [scratch+4096*i0+19648]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201050 //  2264 stx x1, [scratch+4096*i0+19648]      mlkem.py:21 > transforms.py:48
     add x13, x4, #1024
     movk x13, #0x400, lsl #48
-    .inst 0x0020108d //  2277 ldz z4, [scratch+128*i0+1152]        mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2277 ldz z4, [scratch+128*i0+1152]        mlkem.py:21 > transforms.py:46
     add x5, x10, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201045 //  2288 stx x2, [scratch+4096*i0+19712]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201045 //  2288 stx x2, [scratch+4096*i0+19712]      mlkem.py:21 > transforms.py:48
     add x9, x4, #1536
     movk x9, #0x600, lsl #48
-    .inst 0x00201089 //  2278 ldz z6, [scratch+128*i0+1664]        mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2278 ldz z6, [scratch+128*i0+1664]        mlkem.py:21 > transforms.py:46
     add x12, x10, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020104c //  2280 stx x3, [scratch+4096*i0+19776]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104c //  2280 stx x3, [scratch+4096*i0+19776]      mlkem.py:21 > transforms.py:48
     add x16, x4, #2048
     movk x16, #0x800, lsl #48
-    .inst 0x00201090 //  2279 ldz z8, [scratch+128*i0+2176]        mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2279 ldz z8, [scratch+128*i0+2176]        mlkem.py:21 > transforms.py:46
     add x13, x10, #256
-    .inst 0x0020106d //  2290 sty y0, [scratch+4096*i0+19840]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106d //  2290 sty y0, [scratch+4096*i0+19840]      mlkem.py:21 > transforms.py:48
     add x5, x4, #2560
     movk x5, #0xa00, lsl #48
-    .inst 0x00201085 //  2280 ldz z10, [scratch+128*i0+2688]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2280 ldz z10, [scratch+128*i0+2688]       mlkem.py:21 > transforms.py:46
     add x9, x10, #320
     movk x9, #0x100, lsl #48
-    .inst 0x00201069 //  2282 sty y1, [scratch+4096*i0+19904]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201069 //  2282 sty y1, [scratch+4096*i0+19904]      mlkem.py:21 > transforms.py:48
     add x12, x4, #3072
     movk x12, #0xc00, lsl #48
-    .inst 0x0020108c //  2281 ldz z12, [scratch+128*i0+3200]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2281 ldz z12, [scratch+128*i0+3200]       mlkem.py:21 > transforms.py:46
     add x16, x10, #384
     movk x16, #0x200, lsl #48
-    .inst 0x00201070 //  2285 sty y2, [scratch+4096*i0+19968]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201070 //  2285 sty y2, [scratch+4096*i0+19968]      mlkem.py:21 > transforms.py:48
     add x13, x4, #3584
     movk x13, #0xe00, lsl #48
-    .inst 0x0020108d //  2282 ldz z14, [scratch+128*i0+3712]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2282 ldz z14, [scratch+128*i0+3712]       mlkem.py:21 > transforms.py:46
     add x5, x10, #448
     movk x5, #0x300, lsl #48
-    .inst 0x00201065 //  2283 sty y3, [scratch+4096*i0+20032]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201065 //  2283 sty y3, [scratch+4096*i0+20032]      mlkem.py:21 > transforms.py:48
     add x9, x4, #1, lsl #12
     movk x9, #0x1000, lsl #48
-    .inst 0x00201089 //  2283 ldz z16, [scratch+128*i0+4224]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2283 ldz z16, [scratch+128*i0+4224]       mlkem.py:21 > transforms.py:46
     add x12, x10, #512
     movk x12, #0x400, lsl #48
-    .inst 0x0020104c //  2286 stx x4, [scratch+4096*i0+20096]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104c //  2286 stx x4, [scratch+4096*i0+20096]      mlkem.py:21 > transforms.py:48
     add x16, x9, #512
     movk x16, #0x1200, lsl #48
-    .inst 0x00201090 //  2284 ldz z18, [scratch+128*i0+4736]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2284 ldz z18, [scratch+128*i0+4736]       mlkem.py:21 > transforms.py:46
     add x13, x10, #576
     movk x13, #0x500, lsl #48
-    .inst 0x0020104d //  2284 stx x5, [scratch+4096*i0+20160]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104d //  2284 stx x5, [scratch+4096*i0+20160]      mlkem.py:21 > transforms.py:48
     add x5, x9, #1024
     movk x5, #0x1400, lsl #48
-    .inst 0x00201085 //  2285 ldz z20, [scratch+128*i0+5248]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2285 ldz z20, [scratch+128*i0+5248]       mlkem.py:21 > transforms.py:46
     add x9, x10, #640
     movk x9, #0x600, lsl #48
-    .inst 0x00201049 //  2289 stx x6, [scratch+4096*i0+20224]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201049 //  2289 stx x6, [scratch+4096*i0+20224]      mlkem.py:21 > transforms.py:48
     add x12, x5, #512
     movk x12, #0x1600, lsl #48
-    .inst 0x0020108c //  2286 ldz z22, [scratch+128*i0+5760]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2286 ldz z22, [scratch+128*i0+5760]       mlkem.py:21 > transforms.py:46
     add x16, x10, #704
     movk x16, #0x700, lsl #48
-    .inst 0x00201050 //  2291 stx x7, [scratch+4096*i0+20288]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201050 //  2291 stx x7, [scratch+4096*i0+20288]      mlkem.py:21 > transforms.py:48
     add x13, x5, #1024
     movk x13, #0x1800, lsl #48
-    .inst 0x0020108d //  2287 ldz z24, [scratch+128*i0+6272]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2287 ldz z24, [scratch+128*i0+6272]       mlkem.py:21 > transforms.py:46
     add x5, x10, #768
     movk x5, #0x400, lsl #48
-    .inst 0x00201065 //  2292 sty y4, [scratch+4096*i0+20352]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201065 //  2292 sty y4, [scratch+4096*i0+20352]      mlkem.py:21 > transforms.py:48
     add x9, x12, #1024
     movk x9, #0x1a00, lsl #48
-    .inst 0x00201089 //  2288 ldz z26, [scratch+128*i0+6784]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2288 ldz z26, [scratch+128*i0+6784]       mlkem.py:21 > transforms.py:46
     add x12, x10, #832
     movk x12, #0x500, lsl #48
-    .inst 0x0020106c //  2293 sty y5, [scratch+4096*i0+20416]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106c //  2293 sty y5, [scratch+4096*i0+20416]      mlkem.py:21 > transforms.py:48
     add x16, x13, #1024
     movk x16, #0x1c00, lsl #48
-    .inst 0x00201090 //  2289 ldz z28, [scratch+128*i0+7296]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2289 ldz z28, [scratch+128*i0+7296]       mlkem.py:21 > transforms.py:46
     add x13, x10, #896
     movk x13, #0x600, lsl #48
-    .inst 0x0020106d //  2294 sty y6, [scratch+4096*i0+20480]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106d //  2294 sty y6, [scratch+4096*i0+20480]      mlkem.py:21 > transforms.py:48
     add x5, x9, #1024
     movk x5, #0x1e00, lsl #48
-    .inst 0x00201085 //  2290 ldz z30, [scratch+128*i0+7808]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2290 ldz z30, [scratch+128*i0+7808]       mlkem.py:21 > transforms.py:46
     add x9, x10, #960
     movk x9, #0x700, lsl #48
-    .inst 0x00201069 //  2295 sty y7, [scratch+4096*i0+20544]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201069 //  2295 sty y7, [scratch+4096*i0+20544]      mlkem.py:21 > transforms.py:48
     add x12, x4, #2, lsl #12
     movk x12, #0x2000, lsl #48
-    .inst 0x0020108c //  2291 ldz z32, [scratch+128*i0+8320]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2291 ldz z32, [scratch+128*i0+8320]       mlkem.py:21 > transforms.py:46
     add x16, x12, #512
     movk x16, #0x2200, lsl #48
-    .inst 0x00201090 //  2292 ldz z34, [scratch+128*i0+8832]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2292 ldz z34, [scratch+128*i0+8832]       mlkem.py:21 > transforms.py:46
     add x13, x12, #1024
     movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //  2293 ldz z36, [scratch+128*i0+9344]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2293 ldz z36, [scratch+128*i0+9344]       mlkem.py:21 > transforms.py:46
     add x5, x12, #1536
     movk x5, #0x2600, lsl #48
-    .inst 0x00201085 //  2294 ldz z38, [scratch+128*i0+9856]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2294 ldz z38, [scratch+128*i0+9856]       mlkem.py:21 > transforms.py:46
     add x9, x12, #2048
     movk x9, #0x2800, lsl #48
-    .inst 0x00201089 //  2295 ldz z40, [scratch+128*i0+10368]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2295 ldz z40, [scratch+128*i0+10368]      mlkem.py:21 > transforms.py:46
     add x12, x12, #2560
     movk x12, #0x2a00, lsl #48
-    .inst 0x0020108c //  2296 ldz z42, [scratch+128*i0+10880]      mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2296 ldz z42, [scratch+128*i0+10880]      mlkem.py:21 > transforms.py:46
     add x16, x5, #1536
     movk x16, #0x2c00, lsl #48
-    .inst 0x00201090 //  2297 ldz z44, [scratch+128*i0+11392]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2297 ldz z44, [scratch+128*i0+11392]      mlkem.py:21 > transforms.py:46
     add x13, x5, #2048
     movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d //  2298 ldz z46, [scratch+128*i0+11904]      mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2298 ldz z46, [scratch+128*i0+11904]      mlkem.py:21 > transforms.py:46
     add x5, x4, #3, lsl #12
     movk x5, #0x3000, lsl #48
-    .inst 0x00201085 //  2299 ldz z48, [scratch+128*i0+12416]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2299 ldz z48, [scratch+128*i0+12416]      mlkem.py:21 > transforms.py:46
     add x9, x5, #512
     movk x9, #0x3200, lsl #48
-    .inst 0x00201089 //  2300 ldz z50, [scratch+128*i0+12928]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2300 ldz z50, [scratch+128*i0+12928]      mlkem.py:21 > transforms.py:46
     add x12, x5, #1024
     movk x12, #0x3400, lsl #48
-    .inst 0x0020108c //  2301 ldz z52, [scratch+128*i0+13440]      mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2301 ldz z52, [scratch+128*i0+13440]      mlkem.py:21 > transforms.py:46
     add x16, x5, #1536
     movk x16, #0x3600, lsl #48
-    .inst 0x00201090 //  2302 ldz z54, [scratch+128*i0+13952]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2302 ldz z54, [scratch+128*i0+13952]      mlkem.py:21 > transforms.py:46
     add x13, x5, #2048
     movk x13, #0x3800, lsl #48
-    .inst 0x0020108d //  2303 ldz z56, [scratch+128*i0+14464]      mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2303 ldz z56, [scratch+128*i0+14464]      mlkem.py:21 > transforms.py:46
     add x5, x5, #2560
     movk x5, #0x3a00, lsl #48
-    .inst 0x00201085 //  2304 ldz z58, [scratch+128*i0+14976]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2304 ldz z58, [scratch+128*i0+14976]      mlkem.py:21 > transforms.py:46
     add x9, x5, #512
     movk x9, #0x3c00, lsl #48
-    .inst 0x00201089 //  2305 ldz z60, [scratch+128*i0+15488]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2305 ldz z60, [scratch+128*i0+15488]      mlkem.py:21 > transforms.py:46
     add x12, x5, #1024
     movk x12, #0x3e00, lsl #48
-    .inst 0x0020108c //  2306 ldz z62, [scratch+128*i0+16000]      mlkem.py:21 > transforms.py:45
-    .inst 0x0020112e //  2307 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:47
-    .inst 0x0020112f //  2308 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:47
-    .inst 0x0020112b //  2309 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
-    .inst 0x00201127 //  2310 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:47
-    .inst 0x00201126 //  2311 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:47
+    .inst 0x0020108c //  2306 ldz z62, [scratch+128*i0+16000]      mlkem.py:21 > transforms.py:46
+    .inst 0x0020112e //  2307 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:48
+    .inst 0x0020112f //  2308 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:48
+    .inst 0x0020112b //  2309 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
+    .inst 0x00201127 //  2310 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:48
+    .inst 0x00201126 //  2311 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:48
     movz x16, #0x1440
     movk x16, #0x4a0, lsl #16
-    .inst 0x00201130 //  2312 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2312 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:48
     movz x13, #0x1480
     movk x13, #0x4c0, lsl #16
-    .inst 0x0020112d //  2313 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2313 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
     movz x5, #0x14c0
     movk x5, #0x4e0, lsl #16
-    .inst 0x00201125 //  2314 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2314 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
     movz x9, #0x1100
     movk x9, #0x500, lsl #16
-    .inst 0x00201129 //  2315 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2315 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
     movz x12, #0x1140
     movk x12, #0x520, lsl #16
-    .inst 0x0020112c //  2316 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+    .inst 0x0020112c //  2316 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
     movz x16, #0x1180
     movk x16, #0x540, lsl #16
-    .inst 0x00201130 //  2317 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2317 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:48
     movz x13, #0x11c0
     movk x13, #0x560, lsl #16
-    .inst 0x0020112d //  2318 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2318 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:48
     movz x5, #0x1500
     movk x5, #0x580, lsl #16
-    .inst 0x00201125 //  2319 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2319 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
     movz x9, #0x1540
     movk x9, #0x5a0, lsl #16
-    .inst 0x00201129 //  2320 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2320 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
     movz x12, #0x1580
     movk x12, #0x5c0, lsl #16
-    .inst 0x0020112c //  2321 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112c //  2321 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
     movz x16, #0x15c0
     movk x16, #0x5e0, lsl #16
-    .inst 0x00201130 //  2322 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2322 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
     add x13, x10, #1024
-    .inst 0x0020104d //  2323 stx x0, [scratch+4096*i0+20608]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104d //  2323 stx x0, [scratch+4096*i0+20608]      mlkem.py:21 > transforms.py:48
     movz x5, #0x1000
     movk x5, #0x600, lsl #16
-    .inst 0x00201125 //  2323 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2323 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:48
     add x9, x10, #1088
     movk x9, #0x100, lsl #48
-    .inst 0x00201049 //  2324 stx x1, [scratch+4096*i0+20672]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201049 //  2324 stx x1, [scratch+4096*i0+20672]      mlkem.py:21 > transforms.py:48
     movz x12, #0x1040
     movk x12, #0x620, lsl #16
-    .inst 0x0020112c //  2324 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:47
+    .inst 0x0020112c //  2324 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:48
     add x16, x10, #1152
     movk x16, #0x200, lsl #48
-    .inst 0x00201050 //  2325 stx x2, [scratch+4096*i0+20736]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201050 //  2325 stx x2, [scratch+4096*i0+20736]      mlkem.py:21 > transforms.py:48
     movz x13, #0x1080
     movk x13, #0x640, lsl #16
-    .inst 0x0020112d //  2325 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2325 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:48
     add x5, x10, #1216
     movk x5, #0x300, lsl #48
-    .inst 0x00201045 //  2326 stx x3, [scratch+4096*i0+20800]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201045 //  2326 stx x3, [scratch+4096*i0+20800]      mlkem.py:21 > transforms.py:48
     movz x9, #0x10c0
     movk x9, #0x660, lsl #16
-    .inst 0x00201129 //  2326 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2326 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
     add x12, x10, #1280
-    .inst 0x0020106c //  2327 sty y0, [scratch+4096*i0+20864]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106c //  2327 sty y0, [scratch+4096*i0+20864]      mlkem.py:21 > transforms.py:48
     movz x16, #0x1400
     movk x16, #0x680, lsl #16
-    .inst 0x00201130 //  2327 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2327 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:48
     add x13, x10, #1344
     movk x13, #0x100, lsl #48
-    .inst 0x0020106d //  2328 sty y1, [scratch+4096*i0+20928]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106d //  2328 sty y1, [scratch+4096*i0+20928]      mlkem.py:21 > transforms.py:48
     movz x5, #0x1440
     movk x5, #0x6a0, lsl #16
-    .inst 0x00201125 //  2328 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2328 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:48
     add x9, x10, #1408
     movk x9, #0x200, lsl #48
-    .inst 0x00201069 //  2329 sty y2, [scratch+4096*i0+20992]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201069 //  2329 sty y2, [scratch+4096*i0+20992]      mlkem.py:21 > transforms.py:48
     movz x12, #0x1480
     movk x12, #0x6c0, lsl #16
-    .inst 0x0020112c //  2329 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112c //  2329 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:48
     add x16, x10, #1472
     movk x16, #0x300, lsl #48
-    .inst 0x00201070 //  2330 sty y3, [scratch+4096*i0+21056]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201070 //  2330 sty y3, [scratch+4096*i0+21056]      mlkem.py:21 > transforms.py:48
     movz x13, #0x14c0
     movk x13, #0x6e0, lsl #16
-    .inst 0x0020112d //  2330 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2330 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
     add x5, x10, #1536
     movk x5, #0x400, lsl #48
-    .inst 0x00201045 //  2331 stx x4, [scratch+4096*i0+21120]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201045 //  2331 stx x4, [scratch+4096*i0+21120]      mlkem.py:21 > transforms.py:48
     movz x9, #0x1100
     movk x9, #0x700, lsl #16
-    .inst 0x00201129 //  2331 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2331 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:48
     add x12, x10, #1600
     movk x12, #0x500, lsl #48
-    .inst 0x0020104c //  2332 stx x5, [scratch+4096*i0+21184]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104c //  2332 stx x5, [scratch+4096*i0+21184]      mlkem.py:21 > transforms.py:48
     movz x16, #0x1140
     movk x16, #0x720, lsl #16
-    .inst 0x00201130 //  2332 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2332 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
     add x13, x10, #1664
     movk x13, #0x600, lsl #48
-    .inst 0x0020104d //  2333 stx x6, [scratch+4096*i0+21248]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104d //  2333 stx x6, [scratch+4096*i0+21248]      mlkem.py:21 > transforms.py:48
     movz x5, #0x1180
     movk x5, #0x740, lsl #16
-    .inst 0x00201125 //  2333 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2333 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:48
     add x9, x10, #1728
     movk x9, #0x700, lsl #48
-    .inst 0x00201049 //  2334 stx x7, [scratch+4096*i0+21312]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201049 //  2334 stx x7, [scratch+4096*i0+21312]      mlkem.py:21 > transforms.py:48
     movz x12, #0x11c0
     movk x12, #0x760, lsl #16
-    .inst 0x0020112c //  2334 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112c //  2334 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
     add x16, x10, #1792
     movk x16, #0x400, lsl #48
-    .inst 0x00201070 //  2335 sty y4, [scratch+4096*i0+21376]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201070 //  2335 sty y4, [scratch+4096*i0+21376]      mlkem.py:21 > transforms.py:48
     movz x13, #0x1500
     movk x13, #0x780, lsl #16
-    .inst 0x0020112d //  2335 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2335 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:48
     add x5, x10, #1856
     movk x5, #0x500, lsl #48
-    .inst 0x00201065 //  2336 sty y5, [scratch+4096*i0+21440]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201065 //  2336 sty y5, [scratch+4096*i0+21440]      mlkem.py:21 > transforms.py:48
     movz x9, #0x1540
     movk x9, #0x7a0, lsl #16
-    .inst 0x00201129 //  2336 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2336 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
     add x12, x10, #1920
     movk x12, #0x600, lsl #48
-    .inst 0x0020106c //  2337 sty y6, [scratch+4096*i0+21504]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106c //  2337 sty y6, [scratch+4096*i0+21504]      mlkem.py:21 > transforms.py:48
     movz x16, #0x1580
     movk x16, #0x7c0, lsl #16
-    .inst 0x00201130 //  2337 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2337 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
     add x13, x10, #1984
     movk x13, #0x700, lsl #48
-    .inst 0x0020106d //  2338 sty y7, [scratch+4096*i0+21568]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106d //  2338 sty y7, [scratch+4096*i0+21568]      mlkem.py:21 > transforms.py:48
     movz x5, #0x15c0
     movk x5, #0x7e0, lsl #16
-    .inst 0x00201125 //  2338 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2338 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:48
     add x9, x10, #2048
-    .inst 0x00201049 //  2339 stx x0, [scratch+4096*i0+21632]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201049 //  2339 stx x0, [scratch+4096*i0+21632]      mlkem.py:21 > transforms.py:48
     add x12, x4, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020108c //  2339 ldz z1, [scratch+128*i0+192]         mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2339 ldz z1, [scratch+128*i0+192]         mlkem.py:21 > transforms.py:46
     add x16, x10, #2112
     movk x16, #0x100, lsl #48
-    .inst 0x00201050 //  2340 stx x1, [scratch+4096*i0+21696]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201050 //  2340 stx x1, [scratch+4096*i0+21696]      mlkem.py:21 > transforms.py:48
     add x13, x4, #576
     movk x13, #0x300, lsl #48
-    .inst 0x0020108d //  2340 ldz z3, [scratch+128*i0+704]         mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2340 ldz z3, [scratch+128*i0+704]         mlkem.py:21 > transforms.py:46
     add x5, x10, #2176
     movk x5, #0x200, lsl #48
-    .inst 0x00201045 //  2341 stx x2, [scratch+4096*i0+21760]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201045 //  2341 stx x2, [scratch+4096*i0+21760]      mlkem.py:21 > transforms.py:48
     add x9, x4, #1088
     movk x9, #0x500, lsl #48
-    .inst 0x00201089 //  2341 ldz z5, [scratch+128*i0+1216]        mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2341 ldz z5, [scratch+128*i0+1216]        mlkem.py:21 > transforms.py:46
     add x12, x10, #2240
     movk x12, #0x300, lsl #48
-    .inst 0x0020104c //  2342 stx x3, [scratch+4096*i0+21824]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104c //  2342 stx x3, [scratch+4096*i0+21824]      mlkem.py:21 > transforms.py:48
     add x16, x4, #1600
     movk x16, #0x700, lsl #48
-    .inst 0x00201090 //  2342 ldz z7, [scratch+128*i0+1728]        mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2342 ldz z7, [scratch+128*i0+1728]        mlkem.py:21 > transforms.py:46
     add x13, x10, #2304
-    .inst 0x0020106d //  2343 sty y0, [scratch+4096*i0+21888]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106d //  2343 sty y0, [scratch+4096*i0+21888]      mlkem.py:21 > transforms.py:48
     add x5, x4, #2112
     movk x5, #0x900, lsl #48
-    .inst 0x00201085 //  2343 ldz z9, [scratch+128*i0+2240]        mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2343 ldz z9, [scratch+128*i0+2240]        mlkem.py:21 > transforms.py:46
     add x9, x10, #2368
     movk x9, #0x100, lsl #48
-    .inst 0x00201069 //  2344 sty y1, [scratch+4096*i0+21952]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201069 //  2344 sty y1, [scratch+4096*i0+21952]      mlkem.py:21 > transforms.py:48
     add x12, x4, #2624
     movk x12, #0xb00, lsl #48
-    .inst 0x0020108c //  2344 ldz z11, [scratch+128*i0+2752]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2344 ldz z11, [scratch+128*i0+2752]       mlkem.py:21 > transforms.py:46
     add x16, x10, #2432
     movk x16, #0x200, lsl #48
-    .inst 0x00201070 //  2345 sty y2, [scratch+4096*i0+22016]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201070 //  2345 sty y2, [scratch+4096*i0+22016]      mlkem.py:21 > transforms.py:48
     add x13, x4, #3136
     movk x13, #0xd00, lsl #48
-    .inst 0x0020108d //  2345 ldz z13, [scratch+128*i0+3264]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2345 ldz z13, [scratch+128*i0+3264]       mlkem.py:21 > transforms.py:46
     add x5, x10, #2496
     movk x5, #0x300, lsl #48
-    .inst 0x00201065 //  2346 sty y3, [scratch+4096*i0+22080]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201065 //  2346 sty y3, [scratch+4096*i0+22080]      mlkem.py:21 > transforms.py:48
     add x9, x4, #3648
     movk x9, #0xf00, lsl #48
-    .inst 0x00201089 //  2346 ldz z15, [scratch+128*i0+3776]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2346 ldz z15, [scratch+128*i0+3776]       mlkem.py:21 > transforms.py:46
     add x12, x10, #2560
     movk x12, #0x400, lsl #48
-    .inst 0x0020104c //  2347 stx x4, [scratch+4096*i0+22144]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104c //  2347 stx x4, [scratch+4096*i0+22144]      mlkem.py:21 > transforms.py:48
     add x16, x9, #512
     movk x16, #0x1100, lsl #48
-    .inst 0x00201090 //  2347 ldz z17, [scratch+128*i0+4288]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2347 ldz z17, [scratch+128*i0+4288]       mlkem.py:21 > transforms.py:46
     add x13, x10, #2624
     movk x13, #0x500, lsl #48
-    .inst 0x0020104d //  2348 stx x5, [scratch+4096*i0+22208]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104d //  2348 stx x5, [scratch+4096*i0+22208]      mlkem.py:21 > transforms.py:48
     add x5, x9, #1024
     movk x5, #0x1300, lsl #48
-    .inst 0x00201085 //  2348 ldz z19, [scratch+128*i0+4800]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2348 ldz z19, [scratch+128*i0+4800]       mlkem.py:21 > transforms.py:46
     add x9, x10, #2688
     movk x9, #0x600, lsl #48
-    .inst 0x00201049 //  2349 stx x6, [scratch+4096*i0+22272]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201049 //  2349 stx x6, [scratch+4096*i0+22272]      mlkem.py:21 > transforms.py:48
     add x12, x5, #512
     movk x12, #0x1500, lsl #48
-    .inst 0x0020108c //  2349 ldz z21, [scratch+128*i0+5312]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2349 ldz z21, [scratch+128*i0+5312]       mlkem.py:21 > transforms.py:46
     add x16, x10, #2752
     movk x16, #0x700, lsl #48
-    .inst 0x00201050 //  2350 stx x7, [scratch+4096*i0+22336]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201050 //  2350 stx x7, [scratch+4096*i0+22336]      mlkem.py:21 > transforms.py:48
     add x13, x5, #1024
     movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //  2350 ldz z23, [scratch+128*i0+5824]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2350 ldz z23, [scratch+128*i0+5824]       mlkem.py:21 > transforms.py:46
     add x5, x10, #2816
     movk x5, #0x400, lsl #48
-    .inst 0x00201065 //  2351 sty y4, [scratch+4096*i0+22400]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201065 //  2351 sty y4, [scratch+4096*i0+22400]      mlkem.py:21 > transforms.py:48
     add x9, x12, #1024
     movk x9, #0x1900, lsl #48
-    .inst 0x00201089 //  2351 ldz z25, [scratch+128*i0+6336]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2351 ldz z25, [scratch+128*i0+6336]       mlkem.py:21 > transforms.py:46
     add x12, x10, #2880
     movk x12, #0x500, lsl #48
-    .inst 0x0020106c //  2352 sty y5, [scratch+4096*i0+22464]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106c //  2352 sty y5, [scratch+4096*i0+22464]      mlkem.py:21 > transforms.py:48
     add x16, x13, #1024
     movk x16, #0x1b00, lsl #48
-    .inst 0x00201090 //  2352 ldz z27, [scratch+128*i0+6848]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2352 ldz z27, [scratch+128*i0+6848]       mlkem.py:21 > transforms.py:46
     add x13, x10, #2944
     movk x13, #0x600, lsl #48
-    .inst 0x0020106d //  2353 sty y6, [scratch+4096*i0+22528]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106d //  2353 sty y6, [scratch+4096*i0+22528]      mlkem.py:21 > transforms.py:48
     add x5, x9, #1024
     movk x5, #0x1d00, lsl #48
-    .inst 0x00201085 //  2353 ldz z29, [scratch+128*i0+7360]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2353 ldz z29, [scratch+128*i0+7360]       mlkem.py:21 > transforms.py:46
     add x9, x10, #3008
     movk x9, #0x700, lsl #48
-    .inst 0x00201069 //  2354 sty y7, [scratch+4096*i0+22592]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201069 //  2354 sty y7, [scratch+4096*i0+22592]      mlkem.py:21 > transforms.py:48
     add x12, x16, #1024
     movk x12, #0x1f00, lsl #48
-    .inst 0x0020108c //  2354 ldz z31, [scratch+128*i0+7872]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2354 ldz z31, [scratch+128*i0+7872]       mlkem.py:21 > transforms.py:46
     add x16, x16, #1536
     movk x16, #0x2100, lsl #48
-    .inst 0x00201090 //  2355 ldz z33, [scratch+128*i0+8384]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2355 ldz z33, [scratch+128*i0+8384]       mlkem.py:21 > transforms.py:46
     add x13, x5, #1536
     movk x13, #0x2300, lsl #48
-    .inst 0x0020108d //  2356 ldz z35, [scratch+128*i0+8896]       mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2356 ldz z35, [scratch+128*i0+8896]       mlkem.py:21 > transforms.py:46
     add x5, x5, #2048
     movk x5, #0x2500, lsl #48
-    .inst 0x00201085 //  2357 ldz z37, [scratch+128*i0+9408]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2357 ldz z37, [scratch+128*i0+9408]       mlkem.py:21 > transforms.py:46
     add x9, x12, #2048
     movk x9, #0x2700, lsl #48
-    .inst 0x00201089 //  2358 ldz z39, [scratch+128*i0+9920]       mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2358 ldz z39, [scratch+128*i0+9920]       mlkem.py:21 > transforms.py:46
     add x12, x12, #2560
     movk x12, #0x2900, lsl #48
-    .inst 0x0020108c //  2359 ldz z41, [scratch+128*i0+10432]      mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2359 ldz z41, [scratch+128*i0+10432]      mlkem.py:21 > transforms.py:46
     add x16, x16, #2560
     movk x16, #0x2b00, lsl #48
-    .inst 0x00201090 //  2360 ldz z43, [scratch+128*i0+10944]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2360 ldz z43, [scratch+128*i0+10944]      mlkem.py:21 > transforms.py:46
     add x13, x5, #2048
     movk x13, #0x2d00, lsl #48
-    .inst 0x0020108d //  2361 ldz z45, [scratch+128*i0+11456]      mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2361 ldz z45, [scratch+128*i0+11456]      mlkem.py:21 > transforms.py:46
     add x5, x5, #2560
     movk x5, #0x2f00, lsl #48
-    .inst 0x00201085 //  2362 ldz z47, [scratch+128*i0+11968]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2362 ldz z47, [scratch+128*i0+11968]      mlkem.py:21 > transforms.py:46
     add x9, x9, #2560
     movk x9, #0x3100, lsl #48
-    .inst 0x00201089 //  2363 ldz z49, [scratch+128*i0+12480]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2363 ldz z49, [scratch+128*i0+12480]      mlkem.py:21 > transforms.py:46
     add x12, x12, #2560
     movk x12, #0x3300, lsl #48
-    .inst 0x0020108c //  2364 ldz z51, [scratch+128*i0+12992]      mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2364 ldz z51, [scratch+128*i0+12992]      mlkem.py:21 > transforms.py:46
     add x16, x16, #2560
     movk x16, #0x3500, lsl #48
-    .inst 0x00201090 //  2365 ldz z53, [scratch+128*i0+13504]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2365 ldz z53, [scratch+128*i0+13504]      mlkem.py:21 > transforms.py:46
     add x13, x5, #2048
     movk x13, #0x3700, lsl #48
-    .inst 0x0020108d //  2366 ldz z55, [scratch+128*i0+14016]      mlkem.py:21 > transforms.py:45
+    .inst 0x0020108d //  2366 ldz z55, [scratch+128*i0+14016]      mlkem.py:21 > transforms.py:46
     add x5, x5, #2560
     movk x5, #0x3900, lsl #48
-    .inst 0x00201085 //  2367 ldz z57, [scratch+128*i0+14528]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201085 //  2367 ldz z57, [scratch+128*i0+14528]      mlkem.py:21 > transforms.py:46
     add x9, x9, #2560
     movk x9, #0x3b00, lsl #48
-    .inst 0x00201089 //  2368 ldz z59, [scratch+128*i0+15040]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201089 //  2368 ldz z59, [scratch+128*i0+15040]      mlkem.py:21 > transforms.py:46
     add x12, x12, #2560
     movk x12, #0x3d00, lsl #48
-    .inst 0x0020108c //  2369 ldz z61, [scratch+128*i0+15552]      mlkem.py:21 > transforms.py:45
+    .inst 0x0020108c //  2369 ldz z61, [scratch+128*i0+15552]      mlkem.py:21 > transforms.py:46
     add x16, x16, #2560
     movk x16, #0x3f00, lsl #48
-    .inst 0x00201090 //  2370 ldz z63, [scratch+128*i0+16064]      mlkem.py:21 > transforms.py:45
+    .inst 0x00201090 //  2370 ldz z63, [scratch+128*i0+16064]      mlkem.py:21 > transforms.py:46
     add x13, x14, #256, lsl #12
-    .inst 0x0020112d //  2371 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2371 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:48
     add x5, x15, #256, lsl #12
-    .inst 0x00201125 //  2372 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2372 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:48
     add x9, x11, #256, lsl #12
-    .inst 0x00201129 //  2373 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2373 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:48
     add x12, x7, #256, lsl #12
-    .inst 0x0020112c //  2374 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:47
+    .inst 0x0020112c //  2374 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:48
     add x16, x6, #256, lsl #12
-    .inst 0x00201130 //  2375 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2375 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:48
     movz x13, #0x1440
     movk x13, #0x4b0, lsl #16
-    .inst 0x0020112d //  2376 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2376 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:48
     movz x5, #0x1480
     movk x5, #0x4d0, lsl #16
-    .inst 0x00201125 //  2377 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2377 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
     movz x9, #0x14c0
     movk x9, #0x4f0, lsl #16
-    .inst 0x00201129 //  2378 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2378 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
     movz x12, #0x1100
     movk x12, #0x510, lsl #16
-    .inst 0x0020112c //  2379 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+    .inst 0x0020112c //  2379 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
     movz x16, #0x1140
     movk x16, #0x530, lsl #16
-    .inst 0x00201130 //  2380 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2380 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
     movz x13, #0x1180
     movk x13, #0x550, lsl #16
-    .inst 0x0020112d //  2381 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2381 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
     movz x5, #0x11c0
     movk x5, #0x570, lsl #16
-    .inst 0x00201125 //  2382 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2382 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:48
     movz x9, #0x1500
     movk x9, #0x590, lsl #16
-    .inst 0x00201129 //  2383 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2383 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
     movz x12, #0x1540
     movk x12, #0x5b0, lsl #16
-    .inst 0x0020112c //  2384 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112c //  2384 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:48
     movz x16, #0x1580
     movk x16, #0x5d0, lsl #16
-    .inst 0x00201130 //  2385 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2385 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:48
     movz x13, #0x15c0
     movk x13, #0x5f0, lsl #16
-    .inst 0x0020112d //  2386 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2386 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:48
     add x5, x10, #3072
-    .inst 0x00201045 //  2387 stx x0, [scratch+4096*i0+22656]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201045 //  2387 stx x0, [scratch+4096*i0+22656]      mlkem.py:21 > transforms.py:48
     movz x9, #0x1000
     movk x9, #0x610, lsl #16
-    .inst 0x00201129 //  2387 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2387 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:48
     add x12, x10, #3136
     movk x12, #0x100, lsl #48
-    .inst 0x0020104c //  2388 stx x1, [scratch+4096*i0+22720]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104c //  2388 stx x1, [scratch+4096*i0+22720]      mlkem.py:21 > transforms.py:48
     movz x16, #0x1040
     movk x16, #0x630, lsl #16
-    .inst 0x00201130 //  2388 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2388 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:48
     add x13, x10, #3200
     movk x13, #0x200, lsl #48
-    .inst 0x0020104d //  2389 stx x2, [scratch+4096*i0+22784]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104d //  2389 stx x2, [scratch+4096*i0+22784]      mlkem.py:21 > transforms.py:48
     movz x5, #0x1080
     movk x5, #0x650, lsl #16
-    .inst 0x00201125 //  2389 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2389 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
     add x9, x10, #3264
     movk x9, #0x300, lsl #48
-    .inst 0x00201049 //  2390 stx x3, [scratch+4096*i0+22848]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201049 //  2390 stx x3, [scratch+4096*i0+22848]      mlkem.py:21 > transforms.py:48
     movz x12, #0x10c0
     movk x12, #0x670, lsl #16
-    .inst 0x0020112c //  2390 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112c //  2390 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
     add x16, x10, #3328
-    .inst 0x00201070 //  2391 sty y0, [scratch+4096*i0+22912]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201070 //  2391 sty y0, [scratch+4096*i0+22912]      mlkem.py:21 > transforms.py:48
     movz x13, #0x1400
     movk x13, #0x690, lsl #16
-    .inst 0x0020112d //  2391 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2391 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:48
     add x5, x10, #3392
     movk x5, #0x100, lsl #48
-    .inst 0x00201065 //  2392 sty y1, [scratch+4096*i0+22976]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201065 //  2392 sty y1, [scratch+4096*i0+22976]      mlkem.py:21 > transforms.py:48
     movz x9, #0x1440
     movk x9, #0x6b0, lsl #16
-    .inst 0x00201129 //  2392 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2392 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:48
     add x12, x10, #3456
     movk x12, #0x200, lsl #48
-    .inst 0x0020106c //  2393 sty y2, [scratch+4096*i0+23040]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106c //  2393 sty y2, [scratch+4096*i0+23040]      mlkem.py:21 > transforms.py:48
     movz x16, #0x1480
     movk x16, #0x6d0, lsl #16
-    .inst 0x00201130 //  2393 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2393 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:48
     add x13, x10, #3520
     movk x13, #0x300, lsl #48
-    .inst 0x0020106d //  2394 sty y3, [scratch+4096*i0+23104]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106d //  2394 sty y3, [scratch+4096*i0+23104]      mlkem.py:21 > transforms.py:48
     movz x5, #0x14c0
     movk x5, #0x6f0, lsl #16
-    .inst 0x00201125 //  2394 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2394 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:48
     add x9, x10, #3584
     movk x9, #0x400, lsl #48
-    .inst 0x00201049 //  2395 stx x4, [scratch+4096*i0+23168]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201049 //  2395 stx x4, [scratch+4096*i0+23168]      mlkem.py:21 > transforms.py:48
     movz x12, #0x1100
     movk x12, #0x710, lsl #16
-    .inst 0x0020112c //  2395 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112c //  2395 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
     add x16, x10, #3648
     movk x16, #0x500, lsl #48
-    .inst 0x00201050 //  2396 stx x5, [scratch+4096*i0+23232]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201050 //  2396 stx x5, [scratch+4096*i0+23232]      mlkem.py:21 > transforms.py:48
     movz x13, #0x1140
     movk x13, #0x730, lsl #16
-    .inst 0x0020112d //  2396 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2396 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:48
     add x5, x10, #3712
     movk x5, #0x600, lsl #48
-    .inst 0x00201045 //  2397 stx x6, [scratch+4096*i0+23296]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201045 //  2397 stx x6, [scratch+4096*i0+23296]      mlkem.py:21 > transforms.py:48
     movz x9, #0x1180
     movk x9, #0x750, lsl #16
-    .inst 0x00201129 //  2397 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2397 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
     add x12, x10, #3776
     movk x12, #0x700, lsl #48
-    .inst 0x0020104c //  2398 stx x7, [scratch+4096*i0+23360]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020104c //  2398 stx x7, [scratch+4096*i0+23360]      mlkem.py:21 > transforms.py:48
     movz x16, #0x11c0
     movk x16, #0x770, lsl #16
-    .inst 0x00201130 //  2398 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201130 //  2398 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
     add x13, x10, #3840
     movk x13, #0x400, lsl #48
-    .inst 0x0020106d //  2399 sty y4, [scratch+4096*i0+23424]      mlkem.py:21 > transforms.py:47
+    .inst 0x0020106d //  2399 sty y4, [scratch+4096*i0+23424]      mlkem.py:21 > transforms.py:48
     movz x5, #0x1500
     movk x5, #0x790, lsl #16
-    .inst 0x00201125 //  2399 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201125 //  2399 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
     add x9, x10, #3904
     movk x9, #0x500, lsl #48
-    .inst 0x00201069 //  2400 sty y5, [scratch+4096*i0+23488]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201069 //  2400 sty y5, [scratch+4096*i0+23488]      mlkem.py:21 > transforms.py:48
     movz x12, #0x1540
     movk x12, #0x7b0, lsl #16
-    .inst 0x0020112c //  2400 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112c //  2400 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
     add x16, x10, #3968
     movk x16, #0x600, lsl #48
-    .inst 0x00201070 //  2401 sty y6, [scratch+4096*i0+23552]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201070 //  2401 sty y6, [scratch+4096*i0+23552]      mlkem.py:21 > transforms.py:48
     movz x13, #0x1580
     movk x13, #0x7d0, lsl #16
-    .inst 0x0020112d //  2401 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:47
+    .inst 0x0020112d //  2401 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:48
     add x5, x10, #4032
     movk x5, #0x700, lsl #48
-    .inst 0x00201065 //  2402 sty y7, [scratch+4096*i0+23616]      mlkem.py:21 > transforms.py:47
+    .inst 0x00201065 //  2402 sty y7, [scratch+4096*i0+23616]      mlkem.py:21 > transforms.py:48
     movz x9, #0x15c0
     movk x9, #0x7f0, lsl #16
-    .inst 0x00201129 //  2402 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+    .inst 0x00201129 //  2402 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
     add x4, x4, #128
     add x10, x10, #1, lsl #12
   subs x8, x8, #1
   b.ne 2b
   add x8, x2, #3200
   add x8, x8, #7, lsl #12
-  .inst 0x00201048 //  2659 stx x0, [scratch+31872]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201048 //  2659 stx x0, [scratch+31872]              mlkem.py:21 > transforms.py:48
   add x4, x8, #64
   movk x4, #0x100, lsl #48
-  .inst 0x00201044 //  2660 stx x1, [scratch+31936]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201044 //  2660 stx x1, [scratch+31936]              mlkem.py:21 > transforms.py:48
   add x10, x8, #128
   movk x10, #0x200, lsl #48
-  .inst 0x0020104a //  2661 stx x2, [scratch+32000]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104a //  2661 stx x2, [scratch+32000]              mlkem.py:21 > transforms.py:48
   add x14, x8, #192
   movk x14, #0x300, lsl #48
-  .inst 0x0020104e //  2662 stx x3, [scratch+32064]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104e //  2662 stx x3, [scratch+32064]              mlkem.py:21 > transforms.py:48
   add x15, x8, #256
-  .inst 0x0020106f //  2663 sty y0, [scratch+32128]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106f //  2663 sty y0, [scratch+32128]              mlkem.py:21 > transforms.py:48
   add x11, x4, #256
-  .inst 0x0020106b //  2664 sty y1, [scratch+32192]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106b //  2664 sty y1, [scratch+32192]              mlkem.py:21 > transforms.py:48
   add x7, x10, #256
-  .inst 0x00201067 //  2665 sty y2, [scratch+32256]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201067 //  2665 sty y2, [scratch+32256]              mlkem.py:21 > transforms.py:48
   add x6, x3, #2240
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  2650 ldx x1, [constants+2240]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201006 //  2650 ldx x1, [constants+2240]             mlkem.py:21 > transforms.py:52
   add x12, x14, #256
-  .inst 0x0020106c //  2666 sty y3, [scratch+32320]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106c //  2666 sty y3, [scratch+32320]              mlkem.py:21 > transforms.py:48
   add x16, x3, #2304
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  2651 ldx x2, [constants+2304]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201010 //  2651 ldx x2, [constants+2304]             mlkem.py:21 > transforms.py:52
   add x13, x8, #512
   movk x13, #0x400, lsl #48
-  .inst 0x0020104d //  2667 stx x4, [scratch+32384]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104d //  2667 stx x4, [scratch+32384]              mlkem.py:21 > transforms.py:48
   add x5, x3, #2368
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  2652 ldx x3, [constants+2368]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201005 //  2652 ldx x3, [constants+2368]             mlkem.py:21 > transforms.py:52
   add x9, x8, #576
   movk x9, #0x500, lsl #48
-  .inst 0x00201049 //  2668 stx x5, [scratch+32448]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201049 //  2668 stx x5, [scratch+32448]              mlkem.py:21 > transforms.py:48
   add x8, x3, #2176
-  .inst 0x00201008 //  2653 ldx x0, [constants+2176]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201008 //  2653 ldx x0, [constants+2176]             mlkem.py:21 > transforms.py:52
   add x4, x15, #384
   movk x4, #0x600, lsl #48
-  .inst 0x00201044 //  2669 stx x6, [scratch+32512]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201044 //  2669 stx x6, [scratch+32512]              mlkem.py:21 > transforms.py:48
   add x10, x3, #2432
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  2654 ldx x4, [constants+2432]             mlkem.py:21 > transforms.py:51
+  .inst 0x0020100a //  2654 ldx x4, [constants+2432]             mlkem.py:21 > transforms.py:52
   add x14, x15, #448
   movk x14, #0x700, lsl #48
-  .inst 0x0020104e //  2670 stx x7, [scratch+32576]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020104e //  2670 stx x7, [scratch+32576]              mlkem.py:21 > transforms.py:48
   add x15, x3, #2496
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  2655 ldx x5, [constants+2496]             mlkem.py:21 > transforms.py:51
+  .inst 0x0020100f //  2655 ldx x5, [constants+2496]             mlkem.py:21 > transforms.py:52
   add x11, x13, #256
-  .inst 0x0020106b //  2671 sty y4, [scratch+32640]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020106b //  2671 sty y4, [scratch+32640]              mlkem.py:21 > transforms.py:48
   add x7, x2, #128
   add x7, x7, #4, lsl #12
-  .inst 0x00201027 //  2656 ldy y0, [scratch+16512]              mlkem.py:21 > transforms.py:51
+  .inst 0x00201027 //  2656 ldy y0, [scratch+16512]              mlkem.py:21 > transforms.py:52
   add x6, x9, #256
-  .inst 0x00201066 //  2672 sty y5, [scratch+32704]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201066 //  2672 sty y5, [scratch+32704]              mlkem.py:21 > transforms.py:48
   add x12, x3, #2560
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2657 ldx x6, [constants+2560]             mlkem.py:21 > transforms.py:51
+  .inst 0x0020100c //  2657 ldx x6, [constants+2560]             mlkem.py:21 > transforms.py:52
   add x16, x4, #256
-  .inst 0x00201070 //  2673 sty y6, [scratch+32768]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2673 sty y6, [scratch+32768]              mlkem.py:21 > transforms.py:48
   add x13, x7, #64
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2658 ldy y1, [scratch+16576]              mlkem.py:21 > transforms.py:51
+  .inst 0x0020102d //  2658 ldy y1, [scratch+16576]              mlkem.py:21 > transforms.py:52
   add x5, x14, #256
-  .inst 0x00201065 //  2674 sty y7, [scratch+32832]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201065 //  2674 sty y7, [scratch+32832]              mlkem.py:21 > transforms.py:48
   add x9, x7, #128
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2659 ldy y2, [scratch+16640]              mlkem.py:21 > transforms.py:51
+  .inst 0x00201029 //  2659 ldy y2, [scratch+16640]              mlkem.py:21 > transforms.py:52
   add x8, x7, #192
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  2660 ldy y3, [scratch+16704]              mlkem.py:21 > transforms.py:51
+  .inst 0x00201028 //  2660 ldy y3, [scratch+16704]              mlkem.py:21 > transforms.py:52
   add x4, x7, #256
   movk x4, #0x400, lsl #48
-  .inst 0x00201024 //  2661 ldy y4, [scratch+16768]              mlkem.py:21 > transforms.py:51
+  .inst 0x00201024 //  2661 ldy y4, [scratch+16768]              mlkem.py:21 > transforms.py:52
   add x10, x3, #2624
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  2662 ldx x7, [constants+2624]             mlkem.py:21 > transforms.py:51
+  .inst 0x0020100a //  2662 ldx x7, [constants+2624]             mlkem.py:21 > transforms.py:52
   add x14, x7, #320
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  2663 ldy y5, [scratch+16832]              mlkem.py:21 > transforms.py:51
+  .inst 0x0020102e //  2663 ldy y5, [scratch+16832]              mlkem.py:21 > transforms.py:52
   movz x15, #0x800, lsl #16
   movk x15, #0x4000, lsl #48
-  .inst 0x002011cf //  2663 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:51
+  .inst 0x002011cf //  2663 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:52
   add x11, x7, #384
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  2664 ldy y6, [scratch+16896]              mlkem.py:21 > transforms.py:51
+  .inst 0x0020102b //  2664 ldy y6, [scratch+16896]              mlkem.py:21 > transforms.py:52
   add x7, x7, #448
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  2665 ldy y7, [scratch+16960]              mlkem.py:21 > transforms.py:51
+  .inst 0x00201027 //  2665 ldy y7, [scratch+16960]              mlkem.py:21 > transforms.py:52
   add x6, x3, #2688
-  .inst 0x00201006 //  2666 ldx x0, [constants+2688]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201006 //  2666 ldx x0, [constants+2688]             mlkem.py:21 > transforms.py:52
   movz x12, #0x40
   movk x12, #0x401, lsl #16
   movk x12, #0xc00, lsl #32
   movk x12, #0x8000, lsl #48
-  .inst 0x0020128c //  2667 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128c //  2667 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   add x16, x2, #640
   add x16, x16, #4, lsl #12
-  .inst 0x00201030 //  2667 ldy y0, [scratch+17024]              mlkem.py:21 > transforms.py:51
+  .inst 0x00201030 //  2667 ldy y0, [scratch+17024]              mlkem.py:21 > transforms.py:52
   add x13, x3, #2752
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2668 ldx x1, [constants+2752]             mlkem.py:21 > transforms.py:51
+  .inst 0x0020100d //  2668 ldx x1, [constants+2752]             mlkem.py:21 > transforms.py:52
   add x5, x16, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2669 ldy y1, [scratch+17088]              mlkem.py:21 > transforms.py:51
+  .inst 0x00201025 //  2669 ldy y1, [scratch+17088]              mlkem.py:21 > transforms.py:52
   add x9, x12, #64
   add x9, x9, #16, lsl #12
-  .inst 0x00201289 //  2671 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201289 //  2671 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
   add x8, x3, #2816
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2670 ldx x2, [constants+2816]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201008 //  2670 ldx x2, [constants+2816]             mlkem.py:21 > transforms.py:52
   add x4, x16, #128
   movk x4, #0x200, lsl #48
-  .inst 0x00201024 //  2671 ldy y2, [scratch+17152]              mlkem.py:21 > transforms.py:51
+  .inst 0x00201024 //  2671 ldy y2, [scratch+17152]              mlkem.py:21 > transforms.py:52
   add x10, x12, #128
   add x10, x10, #32, lsl #12
-  .inst 0x0020128a //  2675 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128a //  2675 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   add x14, x3, #2880
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  2672 ldx x3, [constants+2880]             mlkem.py:21 > transforms.py:51
+  .inst 0x0020100e //  2672 ldx x3, [constants+2880]             mlkem.py:21 > transforms.py:52
   add x15, x16, #192
   movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2673 ldy y3, [scratch+17216]              mlkem.py:21 > transforms.py:51
+  .inst 0x0020102f //  2673 ldy y3, [scratch+17216]              mlkem.py:21 > transforms.py:52
   add x11, x12, #192
   add x11, x11, #48, lsl #12
-  .inst 0x0020128b //  2679 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128b //  2679 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   add x7, x3, #2944
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  2674 ldx x4, [constants+2944]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201007 //  2674 ldx x4, [constants+2944]             mlkem.py:21 > transforms.py:52
   add x6, x16, #256
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2675 ldy y4, [scratch+17280]              mlkem.py:21 > transforms.py:51
+  .inst 0x00201026 //  2675 ldy y4, [scratch+17280]              mlkem.py:21 > transforms.py:52
   add x16, x12, #256
   add x16, x16, #64, lsl #12
-  .inst 0x00201290 //  2683 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201290 //  2683 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
   add x13, x3, #3008
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2676 ldx x5, [constants+3008]             mlkem.py:21 > transforms.py:51
+  .inst 0x0020100d //  2676 ldx x5, [constants+3008]             mlkem.py:21 > transforms.py:52
   add x5, x4, #192
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2677 ldy y5, [scratch+17344]              mlkem.py:21 > transforms.py:51
+  .inst 0x00201025 //  2677 ldy y5, [scratch+17344]              mlkem.py:21 > transforms.py:52
   add x8, x12, #320
   add x8, x8, #80, lsl #12
-  .inst 0x00201288 //  2687 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201288 //  2687 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
   add x4, x3, #3072
   movk x4, #0x600, lsl #48
-  .inst 0x00201004 //  2678 ldx x6, [constants+3072]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201004 //  2678 ldx x6, [constants+3072]             mlkem.py:21 > transforms.py:52
   add x14, x6, #128
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  2679 ldy y6, [scratch+17408]              mlkem.py:21 > transforms.py:51
+  .inst 0x0020102e //  2679 ldy y6, [scratch+17408]              mlkem.py:21 > transforms.py:52
   add x15, x12, #384
   add x15, x15, #96, lsl #12
-  .inst 0x0020128f //  2691 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128f //  2691 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   add x7, x3, #3136
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  2680 ldx x7, [constants+3136]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201007 //  2680 ldx x7, [constants+3136]             mlkem.py:21 > transforms.py:52
   add x6, x6, #192
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  2681 ldy y7, [scratch+17472]              mlkem.py:21 > transforms.py:51
+  .inst 0x00201026 //  2681 ldy y7, [scratch+17472]              mlkem.py:21 > transforms.py:52
   sub x13, x12, #64
   sub x13, x13, #16, lsl #12
-  .inst 0x0020128d //  2695 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128d //  2695 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   add x5, x3, #3200
-  .inst 0x00201005 //  2682 ldx x0, [constants+3200]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201005 //  2682 ldx x0, [constants+3200]             mlkem.py:21 > transforms.py:52
   add x4, x2, #1152
   add x4, x4, #4, lsl #12
-  .inst 0x00201024 //  2683 ldy y0, [scratch+17536]              mlkem.py:21 > transforms.py:51
-  .inst 0x0020128c //  2699 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201024 //  2683 ldy y0, [scratch+17536]              mlkem.py:21 > transforms.py:52
+  .inst 0x0020128c //  2699 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   add x14, x3, #3264
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2684 ldx x1, [constants+3264]             mlkem.py:21 > transforms.py:51
+  .inst 0x0020100e //  2684 ldx x1, [constants+3264]             mlkem.py:21 > transforms.py:52
   add x7, x4, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2685 ldy y1, [scratch+17600]              mlkem.py:21 > transforms.py:51
-  .inst 0x00201289 //  2703 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201027 //  2685 ldy y1, [scratch+17600]              mlkem.py:21 > transforms.py:52
+  .inst 0x00201289 //  2703 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
   add x6, x3, #3328
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2686 ldx x2, [constants+3328]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201006 //  2686 ldx x2, [constants+3328]             mlkem.py:21 > transforms.py:52
   add x5, x4, #128
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2687 ldy y2, [scratch+17664]              mlkem.py:21 > transforms.py:51
-  .inst 0x0020128a //  2707 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201025 //  2687 ldy y2, [scratch+17664]              mlkem.py:21 > transforms.py:52
+  .inst 0x0020128a //  2707 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   add x4, x3, #3392
   movk x4, #0x300, lsl #48
-  .inst 0x00201004 //  2688 ldx x3, [constants+3392]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201004 //  2688 ldx x3, [constants+3392]             mlkem.py:21 > transforms.py:52
   add x14, x5, #64
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2689 ldy y3, [scratch+17728]              mlkem.py:21 > transforms.py:51
-  .inst 0x0020128b //  2711 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020102e //  2689 ldy y3, [scratch+17728]              mlkem.py:21 > transforms.py:52
+  .inst 0x0020128b //  2711 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   add x7, x3, #3456
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  2690 ldx x4, [constants+3456]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201007 //  2690 ldx x4, [constants+3456]             mlkem.py:21 > transforms.py:52
   add x6, x5, #128
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2691 ldy y4, [scratch+17792]              mlkem.py:21 > transforms.py:51
-  .inst 0x00201290 //  2715 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201026 //  2691 ldy y4, [scratch+17792]              mlkem.py:21 > transforms.py:52
+  .inst 0x00201290 //  2715 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
   add x5, x3, #3520
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  2692 ldx x5, [constants+3520]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201005 //  2692 ldx x5, [constants+3520]             mlkem.py:21 > transforms.py:52
   add x4, x6, #64
   movk x4, #0x500, lsl #48
-  .inst 0x00201024 //  2693 ldy y5, [scratch+17856]              mlkem.py:21 > transforms.py:51
-  .inst 0x00201288 //  2719 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201024 //  2693 ldy y5, [scratch+17856]              mlkem.py:21 > transforms.py:52
+  .inst 0x00201288 //  2719 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
   add x14, x3, #3584
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  2694 ldx x6, [constants+3584]             mlkem.py:21 > transforms.py:51
+  .inst 0x0020100e //  2694 ldx x6, [constants+3584]             mlkem.py:21 > transforms.py:52
   add x7, x6, #128
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2695 ldy y6, [scratch+17920]              mlkem.py:21 > transforms.py:51
-  .inst 0x0020128f //  2723 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201027 //  2695 ldy y6, [scratch+17920]              mlkem.py:21 > transforms.py:52
+  .inst 0x0020128f //  2723 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   add x6, x3, #3648
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  2696 ldx x7, [constants+3648]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201006 //  2696 ldx x7, [constants+3648]             mlkem.py:21 > transforms.py:52
   add x5, x4, #128
   movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  2697 ldy y7, [scratch+17984]              mlkem.py:21 > transforms.py:51
-  .inst 0x0020128d //  2727 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201025 //  2697 ldy y7, [scratch+17984]              mlkem.py:21 > transforms.py:52
+  .inst 0x0020128d //  2727 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   add x4, x3, #3712
-  .inst 0x00201004 //  2698 ldx x0, [constants+3712]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201004 //  2698 ldx x0, [constants+3712]             mlkem.py:21 > transforms.py:52
   add x14, x2, #1664
   add x14, x14, #4, lsl #12
-  .inst 0x0020102e //  2699 ldy y0, [scratch+18048]              mlkem.py:21 > transforms.py:51
-  .inst 0x0020128c //  2731 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020102e //  2699 ldy y0, [scratch+18048]              mlkem.py:21 > transforms.py:52
+  .inst 0x0020128c //  2731 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   add x7, x3, #3776
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2700 ldx x1, [constants+3776]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201007 //  2700 ldx x1, [constants+3776]             mlkem.py:21 > transforms.py:52
   add x6, x14, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2701 ldy y1, [scratch+18112]              mlkem.py:21 > transforms.py:51
-  .inst 0x00201289 //  2735 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201026 //  2701 ldy y1, [scratch+18112]              mlkem.py:21 > transforms.py:52
+  .inst 0x00201289 //  2735 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
   add x5, x3, #3840
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2702 ldx x2, [constants+3840]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201005 //  2702 ldx x2, [constants+3840]             mlkem.py:21 > transforms.py:52
   add x4, x14, #128
   movk x4, #0x200, lsl #48
-  .inst 0x00201024 //  2703 ldy y2, [scratch+18176]              mlkem.py:21 > transforms.py:51
-  .inst 0x0020128a //  2739 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201024 //  2703 ldy y2, [scratch+18176]              mlkem.py:21 > transforms.py:52
+  .inst 0x0020128a //  2739 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   add x14, x3, #3904
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  2704 ldx x3, [constants+3904]             mlkem.py:21 > transforms.py:51
+  .inst 0x0020100e //  2704 ldx x3, [constants+3904]             mlkem.py:21 > transforms.py:52
   add x7, x4, #64
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2705 ldy y3, [scratch+18240]              mlkem.py:21 > transforms.py:51
-  .inst 0x0020128b //  2743 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201027 //  2705 ldy y3, [scratch+18240]              mlkem.py:21 > transforms.py:52
+  .inst 0x0020128b //  2743 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   add x6, x3, #3968
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  2706 ldx x4, [constants+3968]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201006 //  2706 ldx x4, [constants+3968]             mlkem.py:21 > transforms.py:52
   add x5, x4, #128
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  2707 ldy y4, [scratch+18304]              mlkem.py:21 > transforms.py:51
-  .inst 0x00201290 //  2747 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201025 //  2707 ldy y4, [scratch+18304]              mlkem.py:21 > transforms.py:52
+  .inst 0x00201290 //  2747 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
   add x4, x3, #4032
   movk x4, #0x500, lsl #48
-  .inst 0x00201004 //  2708 ldx x5, [constants+4032]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201004 //  2708 ldx x5, [constants+4032]             mlkem.py:21 > transforms.py:52
   add x14, x5, #64
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  2709 ldy y5, [scratch+18368]              mlkem.py:21 > transforms.py:51
-  .inst 0x00201288 //  2751 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020102e //  2709 ldy y5, [scratch+18368]              mlkem.py:21 > transforms.py:52
+  .inst 0x00201288 //  2751 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
   add x7, x3, #1, lsl #12
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  2710 ldx x6, [constants+4096]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201007 //  2710 ldx x6, [constants+4096]             mlkem.py:21 > transforms.py:52
   add x6, x5, #128
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  2711 ldy y6, [scratch+18432]              mlkem.py:21 > transforms.py:51
-  .inst 0x0020128f //  2755 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201026 //  2711 ldy y6, [scratch+18432]              mlkem.py:21 > transforms.py:52
+  .inst 0x0020128f //  2755 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   add x5, x4, #128
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  2712 ldx x7, [constants+4160]             mlkem.py:21 > transforms.py:51
+  .inst 0x00201005 //  2712 ldx x7, [constants+4160]             mlkem.py:21 > transforms.py:52
   add x4, x6, #64
   movk x4, #0x700, lsl #48
-  .inst 0x00201024 //  2713 ldy y7, [scratch+18496]              mlkem.py:21 > transforms.py:51
-  .inst 0x0020128d //  2759 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201024 //  2713 ldy y7, [scratch+18496]              mlkem.py:21 > transforms.py:52
+  .inst 0x0020128d //  2759 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   add x14, x3, #2112
-  .inst 0x0020102e //  2714 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-  .inst 0x0020128c //  2763 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201289 //  2767 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128a //  2771 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128b //  2775 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201290 //  2779 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201288 //  2783 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128f //  2787 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020102e //  2714 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+  .inst 0x0020128c //  2763 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201289 //  2767 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128a //  2771 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128b //  2775 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201290 //  2779 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201288 //  2783 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128f //  2787 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   movz x7, #0x5800
   movk x7, #0x400, lsl #16
-  .inst 0x00201107 //  2797 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+  .inst 0x00201107 //  2797 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
   movz x6, #0x5840
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2798 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201106 //  2798 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   movz x5, #0x5880
   movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  2799 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x00201105 //  2799 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   movz x4, #0x58c0
   movk x4, #0x4c0, lsl #16
-  .inst 0x00201104 //  2800 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201104 //  2800 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   movz x13, #0x5900
   movk x13, #0x500, lsl #16
-  .inst 0x0020110d //  2801 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110d //  2801 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   movz x14, #0x5940
   movk x14, #0x540, lsl #16
-  .inst 0x0020110e //  2802 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110e //  2802 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   movz x12, #0x5980
   movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  2803 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110c //  2803 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   movz x9, #0x59c0
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  2804 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201109 //  2804 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   movz x10, #0xb000, lsl #32
   movk x10, #0x8000, lsl #48
-  .inst 0x0020124a //  2813 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //  2813 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x11, x10, #1040, lsl #12
-  .inst 0x0020124b //  2814 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124b //  2814 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x16, x10, #2080, lsl #12
-  .inst 0x00201250 //  2815 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201250 //  2815 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x8, x10, #3120, lsl #12
-  .inst 0x00201248 //  2816 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201248 //  2816 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x10, #0x104, lsl #16
-  .inst 0x0020124a //  2817 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //  2817 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x15, x8, #2080, lsl #12
-  .inst 0x0020124f //  2818 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124f //  2818 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x5, x8, #3120, lsl #12
-  .inst 0x00201245 //  2819 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201245 //  2819 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x8, #0x1c7, lsl #16
-  .inst 0x00201248 //  2820 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201248 //  2820 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x13, #0x5800
   movk x13, #0x600, lsl #16
-  .inst 0x0020110d //  2805 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x0020110d //  2805 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   movz x14, #0x5840
   movk x14, #0x640, lsl #16
-  .inst 0x0020110e //  2806 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x0020110e //  2806 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
   movz x12, #0x5880
   movk x12, #0x680, lsl #16
-  .inst 0x0020110c //  2807 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110c //  2807 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
   movz x9, #0x58c0
   movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //  2808 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201109 //  2808 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
   movz x11, #0x5900
   movk x11, #0x700, lsl #16
-  .inst 0x0020110b //  2809 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110b //  2809 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   movz x16, #0x5940
   movk x16, #0x740, lsl #16
-  .inst 0x00201110 //  2810 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201110 //  2810 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   movz x10, #0x5980
   movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  2811 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110a //  2811 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   movz x15, #0x59c0
   movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //  2812 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110f //  2812 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   add x5, x5, #1952, lsl #12
-  .inst 0x00201245 //  2821 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201245 //  2821 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x8, x8, #1952, lsl #12
-  .inst 0x00201248 //  2822 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201248 //  2822 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x14, x5, #2080, lsl #12
-  .inst 0x0020124e //  2823 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124e //  2823 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x12, x5, #3120, lsl #12
-  .inst 0x0020124c //  2824 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124c //  2824 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x5, #0x304, lsl #16
-  .inst 0x00201245 //  2825 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201245 //  2825 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x8, #0x345, lsl #16
-  .inst 0x00201248 //  2826 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201248 //  2826 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x11, x5, #2080, lsl #12
-  .inst 0x0020124b //  2827 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124b //  2827 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x16, x5, #3120, lsl #12
-  .inst 0x00201250 //  2828 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201250 //  2828 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x10, #0x1000, lsl #32
   movk x10, #0xa002, lsl #48
-  .inst 0x0020128a //  2832 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x0020128a //  2832 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x15, x10, #256, lsl #12
-  .inst 0x0020128f //  2836 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x0020128f //  2836 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x14, x10, #512, lsl #12
-  .inst 0x0020128e //  2840 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x0020128e //  2840 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x12, x10, #768, lsl #12
-  .inst 0x0020128c //  2844 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
-  .inst 0x00201107 //  2854 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
-  .inst 0x00201106 //  2855 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+  .inst 0x0020128c //  2844 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
+  .inst 0x00201107 //  2854 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
+  .inst 0x00201106 //  2855 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
   movz x5, #0x5880
   movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  2856 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
-  .inst 0x00201104 //  2857 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201105 //  2856 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
+  .inst 0x00201104 //  2857 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
   movz x8, #0x5900
   movk x8, #0x500, lsl #16
-  .inst 0x00201108 //  2858 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201108 //  2858 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
   movz x11, #0x5940
   movk x11, #0x540, lsl #16
-  .inst 0x0020110b //  2859 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110b //  2859 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
   movz x16, #0x5980
   movk x16, #0x580, lsl #16
-  .inst 0x00201110 //  2860 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201110 //  2860 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   movz x10, #0x59c0
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //  2861 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110a //  2861 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   movz x15, #0xb000, lsl #32
   movk x15, #0x8000, lsl #48
-  .inst 0x0020124f //  2870 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124f //  2870 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x14, x15, #1040, lsl #12
-  .inst 0x0020124e //  2871 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124e //  2871 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x12, x15, #2080, lsl #12
-  .inst 0x0020124c //  2872 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124c //  2872 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x7, x15, #3120, lsl #12
-  .inst 0x00201247 //  2873 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201247 //  2873 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x15, #0x104, lsl #16
-  .inst 0x0020124f //  2874 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x0020110d //  2862 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+  .inst 0x0020124f //  2874 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x0020110d //  2862 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
   movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  2863 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x00201106 //  2863 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   movk x5, #0x680, lsl #16
-  .inst 0x00201105 //  2864 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
-  .inst 0x00201109 //  2865 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201105 //  2864 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
+  .inst 0x00201109 //  2865 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   add x4, x7, #2080, lsl #12
-  .inst 0x00201244 //  2875 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //  2875 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x8, #0x700, lsl #16
-  .inst 0x00201108 //  2866 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201108 //  2866 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
   add x11, x7, #3120, lsl #12
-  .inst 0x0020124b //  2876 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124b //  2876 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x16, #0x5940
   movk x16, #0x740, lsl #16
-  .inst 0x00201110 //  2867 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201110 //  2867 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   movk x7, #0x1c7, lsl #16
-  .inst 0x00201247 //  2877 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201247 //  2877 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x10, #0x5980
   movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  2868 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110a //  2868 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   movz x14, #0x59c0
   movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  2869 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110e //  2869 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   movz x12, #0x4c40
   movk x12, #0x400, lsl #16
   movk x12, #0x2200, lsl #48
-  .inst 0x0020110c //  2880 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x0020110c //  2880 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x15, x12, #64
   add x15, x15, #512, lsl #12
-  .inst 0x0020110f //  2881 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //  2881 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x13, x12, #128
   add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //  2882 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  2882 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x6, x12, #192
   add x6, x6, #1536, lsl #12
-  .inst 0x00201106 //  2883 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //  2883 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x5, x12, #256
   add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //  2884 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //  2884 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x9, x12, #320
   add x9, x9, #2560, lsl #12
-  .inst 0x00201109 //  2885 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201109 //  2885 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x4, x4, #2992, lsl #12
-  .inst 0x00201244 //  2878 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //  2878 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x8, x7, #1952, lsl #12
-  .inst 0x00201248 //  2879 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201248 //  2879 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x11, x7, #2992, lsl #12
-  .inst 0x0020124b //  2886 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124b //  2886 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x16, x7, #4032, lsl #12
-  .inst 0x00201250 //  2887 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201250 //  2887 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x7, #0x304, lsl #16
-  .inst 0x00201247 //  2888 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201247 //  2888 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x10, x12, #384
   add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //  2889 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110a //  2889 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x4, #0x345, lsl #16
-  .inst 0x00201244 //  2890 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //  2890 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x14, x7, #2080, lsl #12
-  .inst 0x0020124e //  2891 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124e //  2891 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x12, x7, #3120, lsl #12
-  .inst 0x0020124c //  2892 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124c //  2892 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x15, x5, #3776
   add x15, x15, #1535, lsl #12
-  .inst 0x0020110f //  2893 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //  2893 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x13, x0, #0
   movk x13, #0x100, lsl #48
-  .inst 0x0020106d //  2896 sty y1, [out]                        mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //  2896 sty y1, [out]                        mlkem.py:21 > reductions.py:73
   add x6, x5, #3840
   add x6, x6, #2047, lsl #12
-  .inst 0x00201106 //  2894 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //  2894 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x5, x0, #512
   movk x5, #0x200, lsl #48
-  .inst 0x00201065 //  2897 sty y2, [out+512]                    mlkem.py:21 > reductions.py:69
+  .inst 0x00201065 //  2897 sty y2, [out+512]                    mlkem.py:21 > reductions.py:73
   add x9, x9, #3840
   add x9, x9, #2047, lsl #12
-  .inst 0x00201109 //  2895 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201109 //  2895 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x8, x0, #1024
   movk x8, #0x300, lsl #48
-  .inst 0x00201068 //  2898 sty y3, [out+1024]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //  2898 sty y3, [out+1024]                   mlkem.py:21 > reductions.py:73
   add x11, x10, #3840
   add x11, x11, #2047, lsl #12
-  .inst 0x0020110b //  2896 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  2896 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x16, x0, #1536
   movk x16, #0x400, lsl #48
-  .inst 0x00201070 //  2899 sty y4, [out+1536]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //  2899 sty y4, [out+1536]                   mlkem.py:21 > reductions.py:73
   add x7, x10, #3904
   add x7, x7, #2559, lsl #12
-  .inst 0x00201107 //  2897 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //  2897 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x0, #2048
   movk x10, #0x500, lsl #48
-  .inst 0x0020106a //  2900 sty y5, [out+2048]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  2900 sty y5, [out+2048]                   mlkem.py:21 > reductions.py:73
   add x4, x6, #256
   add x4, x4, #2048, lsl #12
-  .inst 0x00201104 //  2898 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //  2898 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x14, x0, #2560
   movk x14, #0x600, lsl #48
-  .inst 0x0020106e //  2901 sty y6, [out+2560]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //  2901 sty y6, [out+2560]                   mlkem.py:21 > reductions.py:73
   add x12, x6, #320
   add x12, x12, #2560, lsl #12
-  .inst 0x0020110c //  2899 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110c //  2899 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x6, #0x4800
   movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //  2902 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //  2902 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x15, x0, #3072
   movk x15, #0x700, lsl #48
-  .inst 0x0020106f //  2905 sty y7, [out+3072]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106f //  2905 sty y7, [out+3072]                   mlkem.py:21 > reductions.py:73
   add x13, x7, #192
   add x13, x13, #1536, lsl #12
-  .inst 0x0020110d //  2900 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  2900 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x5, x0, #3584
-  .inst 0x00201065 //  2909 sty y0, [out+3584]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201065 //  2909 sty y0, [out+3584]                   mlkem.py:21 > reductions.py:73
   add x9, x7, #3840
   add x9, x9, #2047, lsl #12
-  .inst 0x00201109 //  2901 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201109 //  2901 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x8, x0, #1, lsl #12
   movk x8, #0x100, lsl #48
-  .inst 0x00201068 //  2910 sty y1, [out+4096]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //  2910 sty y1, [out+4096]                   mlkem.py:21 > reductions.py:73
   add x11, x7, #3904
   add x11, x11, #2559, lsl #12
-  .inst 0x0020110b //  2903 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  2903 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x16, x5, #1024
   movk x16, #0x200, lsl #48
-  .inst 0x00201070 //  2911 sty y2, [out+4608]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //  2911 sty y2, [out+4608]                   mlkem.py:21 > reductions.py:73
   add x7, x7, #3968
   add x7, x7, #3071, lsl #12
-  .inst 0x00201107 //  2904 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //  2904 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x5, #1536
   movk x10, #0x300, lsl #48
-  .inst 0x0020106a //  2912 sty y3, [out+5120]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  2912 sty y3, [out+5120]                   mlkem.py:21 > reductions.py:73
   add x4, x4, #3968
   add x4, x4, #3071, lsl #12
-  .inst 0x00201104 //  2905 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //  2905 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x14, x5, #2048
   movk x14, #0x400, lsl #48
-  .inst 0x0020106e //  2913 sty y4, [out+5632]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //  2913 sty y4, [out+5632]                   mlkem.py:21 > reductions.py:73
   movk x6, #0x4d00
   movk x6, #0x660, lsl #16
-  .inst 0x00201106 //  2906 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //  2906 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x12, x5, #2560
   movk x12, #0x500, lsl #48
   add x15, x3, #192
@@ -2858,607 +2858,607 @@ RAW_ENTRY:
   add x11, x11, #16, lsl #12
   movz x16, #0x7
   3: // for i0 < 7
-    .inst 0x0020106c //  2914 sty y5, [out+64*i0+6144]             mlkem.py:21 > reductions.py:69
-    .inst 0x00201105 //  2907 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //  2914 sty y5, [out+64*i0+6144]             mlkem.py:21 > reductions.py:73
+    .inst 0x00201105 //  2907 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x7, x12, #512
     movk x7, #0x600, lsl #48
-    .inst 0x00201067 //  2915 sty y6, [out+64*i0+6656]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201067 //  2915 sty y6, [out+64*i0+6656]             mlkem.py:21 > reductions.py:73
     add x10, x5, #64
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  2908 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110a //  2908 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x4, x12, #1024
     movk x4, #0x700, lsl #48
-    .inst 0x00201064 //  2916 sty y7, [out+64*i0+7168]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //  2916 sty y7, [out+64*i0+7168]             mlkem.py:21 > reductions.py:73
     add x14, x5, #128
     add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  2909 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
-    .inst 0x0020100f //  2898 ldx x1, [constants+2048*i0+4288]     mlkem.py:21 > transforms.py:51
+    .inst 0x0020110e //  2909 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
+    .inst 0x0020100f //  2898 ldx x1, [constants+2048*i0+4288]     mlkem.py:21 > transforms.py:52
     add x6, x15, #64
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  2899 ldx x2, [constants+2048*i0+4352]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2899 ldx x2, [constants+2048*i0+4352]     mlkem.py:21 > transforms.py:52
     add x7, x12, #1536
     movk x7, #0x0, lsl #48
-    .inst 0x00201067 //  2917 sty y0, [out+64*i0+7680]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201067 //  2917 sty y0, [out+64*i0+7680]             mlkem.py:21 > reductions.py:73
     add x10, x5, #3776
     add x10, x10, #1535, lsl #12
-    .inst 0x0020110a //  2910 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110a //  2910 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x4, x12, #2048
     movk x4, #0x100, lsl #48
-    .inst 0x00201064 //  2919 sty y1, [out+64*i0+8192]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //  2919 sty y1, [out+64*i0+8192]             mlkem.py:21 > reductions.py:73
     add x14, x5, #3840
     add x14, x14, #2047, lsl #12
-    .inst 0x0020110e //  2911 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  2911 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x6, x12, #2560
     movk x6, #0x200, lsl #48
-    .inst 0x00201066 //  2920 sty y2, [out+64*i0+8704]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201066 //  2920 sty y2, [out+64*i0+8704]             mlkem.py:21 > reductions.py:73
     add x7, x5, #3904
     add x7, x7, #2559, lsl #12
-    .inst 0x00201107 //  2912 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201107 //  2912 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x10, x15, #128
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  2902 ldx x3, [constants+2048*i0+4416]     mlkem.py:21 > transforms.py:51
+    .inst 0x0020100a //  2902 ldx x3, [constants+2048*i0+4416]     mlkem.py:21 > transforms.py:52
     add x4, x12, #3072
     movk x4, #0x300, lsl #48
-    .inst 0x00201064 //  2921 sty y3, [out+64*i0+9216]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //  2921 sty y3, [out+64*i0+9216]             mlkem.py:21 > reductions.py:73
     add x14, x5, #3968
     add x14, x14, #3071, lsl #12
-    .inst 0x0020110e //  2913 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  2913 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x6, x12, #3584
     movk x6, #0x400, lsl #48
-    .inst 0x00201066 //  2922 sty y4, [out+64*i0+9728]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201066 //  2922 sty y4, [out+64*i0+9728]             mlkem.py:21 > reductions.py:73
     add x7, x5, #4032
     add x7, x7, #3583, lsl #12
-    .inst 0x00201107 //  2914 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201107 //  2914 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x10, x12, #1536
     add x10, x10, #2, lsl #12
     movk x10, #0x0, lsl #48
-    .inst 0x0020104a //  2918 stx x0, [out+64*i0+15872]            mlkem.py:21 > reductions.py:69
+    .inst 0x0020104a //  2918 stx x0, [out+64*i0+15872]            mlkem.py:21 > reductions.py:73
     sub x4, x15, #64
     movk x4, #0x0, lsl #48
-    .inst 0x00201004 //  2905 ldx x0, [constants+2048*i0+4224]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201004 //  2905 ldx x0, [constants+2048*i0+4224]     mlkem.py:21 > transforms.py:52
     add x14, x12, #1, lsl #12
-    .inst 0x0020106e //  2923 sty y5, [out+64*i0+10240]            mlkem.py:21 > reductions.py:69
+    .inst 0x0020106e //  2923 sty y5, [out+64*i0+10240]            mlkem.py:21 > reductions.py:73
     add x6, x5, #0
     movk x6, #0x780, lsl #16
-    .inst 0x00201106 //  2915 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201106 //  2915 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x7, x14, #512
     movk x7, #0x600, lsl #48
-    .inst 0x00201067 //  2924 sty y6, [out+64*i0+10752]            mlkem.py:21 > reductions.py:69
+    .inst 0x00201067 //  2924 sty y6, [out+64*i0+10752]            mlkem.py:21 > reductions.py:73
     add x10, x5, #64
     movk x10, #0x7a0, lsl #16
-    .inst 0x0020110a //  2916 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110a //  2916 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x4, x15, #192
     movk x4, #0x400, lsl #48
-    .inst 0x00201004 //  2908 ldx x4, [constants+2048*i0+4480]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201004 //  2908 ldx x4, [constants+2048*i0+4480]     mlkem.py:21 > transforms.py:52
     add x14, x14, #1024
     movk x14, #0x700, lsl #48
-    .inst 0x0020106e //  2925 sty y7, [out+64*i0+11264]            mlkem.py:21 > reductions.py:69
+    .inst 0x0020106e //  2925 sty y7, [out+64*i0+11264]            mlkem.py:21 > reductions.py:73
     add x6, x5, #128
     movk x6, #0x7c0, lsl #16
-    .inst 0x00201106 //  2917 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201106 //  2917 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x7, x15, #256
     movk x7, #0x500, lsl #48
-    .inst 0x00201007 //  2909 ldx x5, [constants+2048*i0+4544]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201007 //  2909 ldx x5, [constants+2048*i0+4544]     mlkem.py:21 > transforms.py:52
     add x10, x14, #512
     movk x10, #0x0, lsl #48
-    .inst 0x0020106a //  2926 sty y0, [out+64*i0+11776]            mlkem.py:21 > reductions.py:69
-    .inst 0x0020102d //  2910 ldy y0, [scratch+2048*i0+18560]      mlkem.py:21 > transforms.py:51
+    .inst 0x0020106a //  2926 sty y0, [out+64*i0+11776]            mlkem.py:21 > reductions.py:73
+    .inst 0x0020102d //  2910 ldy y0, [scratch+2048*i0+18560]      mlkem.py:21 > transforms.py:52
     add x4, x15, #320
     movk x4, #0x600, lsl #48
-    .inst 0x00201004 //  2911 ldx x6, [constants+2048*i0+4608]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201004 //  2911 ldx x6, [constants+2048*i0+4608]     mlkem.py:21 > transforms.py:52
     add x14, x14, #1024
     movk x14, #0x100, lsl #48
-    .inst 0x0020106e //  2927 sty y1, [out+64*i0+12288]            mlkem.py:21 > reductions.py:69
+    .inst 0x0020106e //  2927 sty y1, [out+64*i0+12288]            mlkem.py:21 > reductions.py:73
     add x6, x13, #64
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  2912 ldy y1, [scratch+2048*i0+18624]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2912 ldy y1, [scratch+2048*i0+18624]      mlkem.py:21 > transforms.py:52
     add x7, x10, #1024
     movk x7, #0x200, lsl #48
-    .inst 0x00201067 //  2928 sty y2, [out+64*i0+12800]            mlkem.py:21 > reductions.py:69
+    .inst 0x00201067 //  2928 sty y2, [out+64*i0+12800]            mlkem.py:21 > reductions.py:73
     add x10, x13, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  2913 ldy y2, [scratch+2048*i0+18688]      mlkem.py:21 > transforms.py:51
+    .inst 0x0020102a //  2913 ldy y2, [scratch+2048*i0+18688]      mlkem.py:21 > transforms.py:52
     add x4, x14, #1024
     movk x4, #0x300, lsl #48
-    .inst 0x00201064 //  2929 sty y3, [out+64*i0+13312]            mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //  2929 sty y3, [out+64*i0+13312]            mlkem.py:21 > reductions.py:73
     add x14, x13, #192
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  2914 ldy y3, [scratch+2048*i0+18752]      mlkem.py:21 > transforms.py:51
+    .inst 0x0020102e //  2914 ldy y3, [scratch+2048*i0+18752]      mlkem.py:21 > transforms.py:52
     add x6, x4, #512
     movk x6, #0x400, lsl #48
-    .inst 0x00201066 //  2930 sty y4, [out+64*i0+13824]            mlkem.py:21 > reductions.py:69
+    .inst 0x00201066 //  2930 sty y4, [out+64*i0+13824]            mlkem.py:21 > reductions.py:73
     add x7, x13, #256
     movk x7, #0x400, lsl #48
-    .inst 0x00201027 //  2915 ldy y4, [scratch+2048*i0+18816]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201027 //  2915 ldy y4, [scratch+2048*i0+18816]      mlkem.py:21 > transforms.py:52
     add x10, x15, #384
     movk x10, #0x700, lsl #48
-    .inst 0x0020100a //  2916 ldx x7, [constants+2048*i0+4672]     mlkem.py:21 > transforms.py:51
+    .inst 0x0020100a //  2916 ldx x7, [constants+2048*i0+4672]     mlkem.py:21 > transforms.py:52
     add x4, x12, #2, lsl #12
-    .inst 0x00201064 //  2931 sty y5, [out+64*i0+14336]            mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //  2931 sty y5, [out+64*i0+14336]            mlkem.py:21 > reductions.py:73
     add x14, x13, #320
     movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  2917 ldy y5, [scratch+2048*i0+18880]      mlkem.py:21 > transforms.py:51
+    .inst 0x0020102e //  2917 ldy y5, [scratch+2048*i0+18880]      mlkem.py:21 > transforms.py:52
     movz x6, #0x800, lsl #16
     movk x6, #0x4000, lsl #48
-    .inst 0x002011c6 //  2922 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:51
+    .inst 0x002011c6 //  2922 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:52
     add x7, x4, #512
     movk x7, #0x600, lsl #48
-    .inst 0x00201067 //  2932 sty y6, [out+64*i0+14848]            mlkem.py:21 > reductions.py:69
+    .inst 0x00201067 //  2932 sty y6, [out+64*i0+14848]            mlkem.py:21 > reductions.py:73
     add x10, x13, #384
     movk x10, #0x600, lsl #48
-    .inst 0x0020102a //  2918 ldy y6, [scratch+2048*i0+18944]      mlkem.py:21 > transforms.py:51
+    .inst 0x0020102a //  2918 ldy y6, [scratch+2048*i0+18944]      mlkem.py:21 > transforms.py:52
     add x4, x4, #1024
     movk x4, #0x700, lsl #48
-    .inst 0x00201064 //  2933 sty y7, [out+64*i0+15360]            mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //  2933 sty y7, [out+64*i0+15360]            mlkem.py:21 > reductions.py:73
     add x14, x13, #448
     movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  2919 ldy y7, [scratch+2048*i0+19008]      mlkem.py:21 > transforms.py:51
-    .inst 0x00201288 //  2926 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020102e //  2919 ldy y7, [scratch+2048*i0+19008]      mlkem.py:21 > transforms.py:52
+    .inst 0x00201288 //  2926 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #448
     movk x6, #0x0, lsl #48
-    .inst 0x00201006 //  2920 ldx x0, [constants+2048*i0+4736]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2920 ldx x0, [constants+2048*i0+4736]     mlkem.py:21 > transforms.py:52
     add x7, x13, #512
-    .inst 0x00201027 //  2921 ldy y0, [scratch+2048*i0+19072]      mlkem.py:21 > transforms.py:51
-    .inst 0x0020128b //  2930 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201027 //  2921 ldy y0, [scratch+2048*i0+19072]      mlkem.py:21 > transforms.py:52
+    .inst 0x0020128b //  2930 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     add x10, x15, #512
-    .inst 0x0020100a //  2922 ldx x1, [constants+2048*i0+4800]     mlkem.py:21 > transforms.py:51
+    .inst 0x0020100a //  2922 ldx x1, [constants+2048*i0+4800]     mlkem.py:21 > transforms.py:52
     add x4, x13, #576
     movk x4, #0x100, lsl #48
-    .inst 0x00201024 //  2923 ldy y1, [scratch+2048*i0+19136]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201024 //  2923 ldy y1, [scratch+2048*i0+19136]      mlkem.py:21 > transforms.py:52
     add x14, x8, #128
     add x14, x14, #32, lsl #12
-    .inst 0x0020128e //  2934 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128e //  2934 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #576
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  2924 ldx x2, [constants+2048*i0+4864]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2924 ldx x2, [constants+2048*i0+4864]     mlkem.py:21 > transforms.py:52
     add x7, x13, #640
     movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  2925 ldy y2, [scratch+2048*i0+19200]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201027 //  2925 ldy y2, [scratch+2048*i0+19200]      mlkem.py:21 > transforms.py:52
     add x10, x8, #192
     add x10, x10, #48, lsl #12
-    .inst 0x0020128a //  2938 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128a //  2938 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     add x4, x15, #640
     movk x4, #0x300, lsl #48
-    .inst 0x00201004 //  2926 ldx x3, [constants+2048*i0+4928]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201004 //  2926 ldx x3, [constants+2048*i0+4928]     mlkem.py:21 > transforms.py:52
     add x6, x13, #704
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2927 ldy y3, [scratch+2048*i0+19264]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2927 ldy y3, [scratch+2048*i0+19264]      mlkem.py:21 > transforms.py:52
     add x7, x8, #256
     add x7, x7, #64, lsl #12
-    .inst 0x00201287 //  2942 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201287 //  2942 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
     add x4, x15, #704
     movk x4, #0x400, lsl #48
-    .inst 0x00201004 //  2928 ldx x4, [constants+2048*i0+4992]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201004 //  2928 ldx x4, [constants+2048*i0+4992]     mlkem.py:21 > transforms.py:52
     add x6, x13, #768
     movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  2929 ldy y4, [scratch+2048*i0+19328]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2929 ldy y4, [scratch+2048*i0+19328]      mlkem.py:21 > transforms.py:52
     add x4, x8, #320
     add x4, x4, #80, lsl #12
-    .inst 0x00201284 //  2946 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201284 //  2946 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #768
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  2930 ldx x5, [constants+2048*i0+5056]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2930 ldx x5, [constants+2048*i0+5056]     mlkem.py:21 > transforms.py:52
     add x6, x13, #832
     movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  2931 ldy y5, [scratch+2048*i0+19392]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2931 ldy y5, [scratch+2048*i0+19392]      mlkem.py:21 > transforms.py:52
     add x6, x8, #384
     add x6, x6, #96, lsl #12
-    .inst 0x00201286 //  2950 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201286 //  2950 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #832
     movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  2932 ldx x6, [constants+2048*i0+5120]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2932 ldx x6, [constants+2048*i0+5120]     mlkem.py:21 > transforms.py:52
     add x6, x13, #896
     movk x6, #0x600, lsl #48
-    .inst 0x00201026 //  2933 ldy y6, [scratch+2048*i0+19456]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2933 ldy y6, [scratch+2048*i0+19456]      mlkem.py:21 > transforms.py:52
     sub x6, x8, #64
     sub x6, x6, #16, lsl #12
-    .inst 0x00201286 //  2954 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
-    .inst 0x00201288 //  2958 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201286 //  2954 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
+    .inst 0x00201288 //  2958 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #896
     movk x6, #0x700, lsl #48
-    .inst 0x00201006 //  2934 ldx x7, [constants+2048*i0+5184]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2934 ldx x7, [constants+2048*i0+5184]     mlkem.py:21 > transforms.py:52
     add x6, x13, #960
     movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  2935 ldy y7, [scratch+2048*i0+19520]      mlkem.py:21 > transforms.py:51
-    .inst 0x0020128b //  2962 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2935 ldy y7, [scratch+2048*i0+19520]      mlkem.py:21 > transforms.py:52
+    .inst 0x0020128b //  2962 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #960
     movk x6, #0x0, lsl #48
-    .inst 0x00201006 //  2936 ldx x0, [constants+2048*i0+5248]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2936 ldx x0, [constants+2048*i0+5248]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1024
-    .inst 0x00201026 //  2937 ldy y0, [scratch+2048*i0+19584]      mlkem.py:21 > transforms.py:51
-    .inst 0x0020128e //  2966 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2937 ldy y0, [scratch+2048*i0+19584]      mlkem.py:21 > transforms.py:52
+    .inst 0x0020128e //  2966 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1024
-    .inst 0x00201006 //  2938 ldx x1, [constants+2048*i0+5312]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2938 ldx x1, [constants+2048*i0+5312]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1088
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  2939 ldy y1, [scratch+2048*i0+19648]      mlkem.py:21 > transforms.py:51
-    .inst 0x0020128a //  2970 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2939 ldy y1, [scratch+2048*i0+19648]      mlkem.py:21 > transforms.py:52
+    .inst 0x0020128a //  2970 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1088
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  2940 ldx x2, [constants+2048*i0+5376]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2940 ldx x2, [constants+2048*i0+5376]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1152
     movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  2941 ldy y2, [scratch+2048*i0+19712]      mlkem.py:21 > transforms.py:51
-    .inst 0x00201287 //  2974 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2941 ldy y2, [scratch+2048*i0+19712]      mlkem.py:21 > transforms.py:52
+    .inst 0x00201287 //  2974 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1152
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  2942 ldx x3, [constants+2048*i0+5440]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2942 ldx x3, [constants+2048*i0+5440]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1216
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2943 ldy y3, [scratch+2048*i0+19776]      mlkem.py:21 > transforms.py:51
-    .inst 0x00201284 //  2978 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2943 ldy y3, [scratch+2048*i0+19776]      mlkem.py:21 > transforms.py:52
+    .inst 0x00201284 //  2978 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1216
     movk x6, #0x400, lsl #48
-    .inst 0x00201006 //  2944 ldx x4, [constants+2048*i0+5504]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2944 ldx x4, [constants+2048*i0+5504]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1280
     movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  2945 ldy y4, [scratch+2048*i0+19840]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2945 ldy y4, [scratch+2048*i0+19840]      mlkem.py:21 > transforms.py:52
     add x6, x8, #384
     add x6, x6, #96, lsl #12
-    .inst 0x00201286 //  2982 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201286 //  2982 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1280
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  2946 ldx x5, [constants+2048*i0+5568]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2946 ldx x5, [constants+2048*i0+5568]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1344
     movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  2947 ldy y5, [scratch+2048*i0+19904]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2947 ldy y5, [scratch+2048*i0+19904]      mlkem.py:21 > transforms.py:52
     sub x6, x8, #64
     sub x6, x6, #16, lsl #12
-    .inst 0x00201286 //  2986 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
-    .inst 0x00201288 //  2990 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201286 //  2986 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
+    .inst 0x00201288 //  2990 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1344
     movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  2948 ldx x6, [constants+2048*i0+5632]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2948 ldx x6, [constants+2048*i0+5632]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1408
     movk x6, #0x600, lsl #48
-    .inst 0x00201026 //  2949 ldy y6, [scratch+2048*i0+19968]      mlkem.py:21 > transforms.py:51
-    .inst 0x0020128b //  2994 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2949 ldy y6, [scratch+2048*i0+19968]      mlkem.py:21 > transforms.py:52
+    .inst 0x0020128b //  2994 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1408
     movk x6, #0x700, lsl #48
-    .inst 0x00201006 //  2950 ldx x7, [constants+2048*i0+5696]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2950 ldx x7, [constants+2048*i0+5696]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1472
     movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  2951 ldy y7, [scratch+2048*i0+20032]      mlkem.py:21 > transforms.py:51
-    .inst 0x0020128e //  2998 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2951 ldy y7, [scratch+2048*i0+20032]      mlkem.py:21 > transforms.py:52
+    .inst 0x0020128e //  2998 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1472
     movk x6, #0x0, lsl #48
-    .inst 0x00201006 //  2952 ldx x0, [constants+2048*i0+5760]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2952 ldx x0, [constants+2048*i0+5760]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1536
-    .inst 0x00201026 //  2953 ldy y0, [scratch+2048*i0+20096]      mlkem.py:21 > transforms.py:51
-    .inst 0x0020128a //  3002 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2953 ldy y0, [scratch+2048*i0+20096]      mlkem.py:21 > transforms.py:52
+    .inst 0x0020128a //  3002 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1536
-    .inst 0x00201006 //  2955 ldx x1, [constants+2048*i0+5824]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2955 ldx x1, [constants+2048*i0+5824]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1600
     movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  2956 ldy y1, [scratch+2048*i0+20160]      mlkem.py:21 > transforms.py:51
-    .inst 0x00201287 //  3006 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2956 ldy y1, [scratch+2048*i0+20160]      mlkem.py:21 > transforms.py:52
+    .inst 0x00201287 //  3006 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1600
     movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  2959 ldx x2, [constants+2048*i0+5888]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2959 ldx x2, [constants+2048*i0+5888]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1664
     movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  2960 ldy y2, [scratch+2048*i0+20224]      mlkem.py:21 > transforms.py:51
-    .inst 0x00201284 //  3010 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2960 ldy y2, [scratch+2048*i0+20224]      mlkem.py:21 > transforms.py:52
+    .inst 0x00201284 //  3010 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1664
     movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  2963 ldx x3, [constants+2048*i0+5952]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2963 ldx x3, [constants+2048*i0+5952]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1728
     movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2964 ldy y3, [scratch+2048*i0+20288]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2964 ldy y3, [scratch+2048*i0+20288]      mlkem.py:21 > transforms.py:52
     add x6, x8, #384
     add x6, x6, #96, lsl #12
-    .inst 0x00201286 //  3014 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201286 //  3014 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1728
     movk x6, #0x400, lsl #48
-    .inst 0x00201006 //  2967 ldx x4, [constants+2048*i0+6016]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2967 ldx x4, [constants+2048*i0+6016]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1792
     movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  2968 ldy y4, [scratch+2048*i0+20352]      mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2968 ldy y4, [scratch+2048*i0+20352]      mlkem.py:21 > transforms.py:52
     sub x6, x8, #64
     sub x6, x6, #16, lsl #12
-    .inst 0x00201286 //  3018 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
-    .inst 0x00201288 //  3022 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201286 //  3018 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
+    .inst 0x00201288 //  3022 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1792
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  2975 ldx x5, [constants+2048*i0+6080]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2975 ldx x5, [constants+2048*i0+6080]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1856
     movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  2976 ldy y5, [scratch+2048*i0+20416]      mlkem.py:21 > transforms.py:51
-    .inst 0x0020128b //  3026 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2976 ldy y5, [scratch+2048*i0+20416]      mlkem.py:21 > transforms.py:52
+    .inst 0x0020128b //  3026 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1856
     movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  2979 ldx x6, [constants+2048*i0+6144]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2979 ldx x6, [constants+2048*i0+6144]     mlkem.py:21 > transforms.py:52
     add x6, x13, #1920
     movk x6, #0x600, lsl #48
-    .inst 0x00201026 //  2980 ldy y6, [scratch+2048*i0+20480]      mlkem.py:21 > transforms.py:51
-    .inst 0x0020128e //  3030 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201026 //  2980 ldy y6, [scratch+2048*i0+20480]      mlkem.py:21 > transforms.py:52
+    .inst 0x0020128e //  3030 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     add x6, x15, #1920
     movk x6, #0x700, lsl #48
-    .inst 0x00201006 //  2983 ldx x7, [constants+2048*i0+6208]     mlkem.py:21 > transforms.py:51
+    .inst 0x00201006 //  2983 ldx x7, [constants+2048*i0+6208]     mlkem.py:21 > transforms.py:52
     add x14, x13, #1984
     movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  2984 ldy y7, [scratch+2048*i0+20544]      mlkem.py:21 > transforms.py:51
-    .inst 0x0020128a //  3034 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
-    .inst 0x00201029 //  2987 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-    .inst 0x00201287 //  3038 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-    .inst 0x00201284 //  3042 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020102e //  2984 ldy y7, [scratch+2048*i0+20544]      mlkem.py:21 > transforms.py:52
+    .inst 0x0020128a //  3034 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
+    .inst 0x00201029 //  2987 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201287 //  3038 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+    .inst 0x00201284 //  3042 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
     add x6, x8, #384
     add x6, x6, #96, lsl #12
-    .inst 0x00201286 //  3046 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201286 //  3046 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
     movz x14, #0x5800
     movk x14, #0x400, lsl #16
-    .inst 0x0020110e //  3056 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+    .inst 0x0020110e //  3056 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
     movz x10, #0x5840
     movk x10, #0x440, lsl #16
-    .inst 0x0020110a //  3057 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+    .inst 0x0020110a //  3057 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
     movz x7, #0x5880
     movk x7, #0x480, lsl #16
-    .inst 0x00201107 //  3058 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+    .inst 0x00201107 //  3058 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
     movz x4, #0x58c0
     movk x4, #0x4c0, lsl #16
-    .inst 0x00201104 //  3059 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201104 //  3059 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
     movz x6, #0x5900
     movk x6, #0x500, lsl #16
-    .inst 0x00201106 //  3060 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201106 //  3060 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
     movz x14, #0x5940
     movk x14, #0x540, lsl #16
-    .inst 0x0020110e //  3061 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110e //  3061 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
     movz x10, #0x5980
     movk x10, #0x580, lsl #16
-    .inst 0x0020110a //  3062 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110a //  3062 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
     movz x7, #0x59c0
     movk x7, #0x5c0, lsl #16
-    .inst 0x00201107 //  3063 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201107 //  3063 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
     movz x4, #0xb000, lsl #32
     movk x4, #0x8000, lsl #48
-    .inst 0x00201244 //  3072 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201244 //  3072 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x6, x4, #1040, lsl #12
-    .inst 0x00201246 //  3073 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201246 //  3073 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x14, x4, #2080, lsl #12
-    .inst 0x0020124e //  3074 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124e //  3074 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x10, x4, #3120, lsl #12
-    .inst 0x0020124a //  3075 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124a //  3075 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movk x4, #0x104, lsl #16
-    .inst 0x00201244 //  3076 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201244 //  3076 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x7, x4, #1040, lsl #12
-    .inst 0x00201247 //  3077 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201247 //  3077 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x6, x4, #2080, lsl #12
-    .inst 0x00201246 //  3078 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201246 //  3078 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x14, x4, #3120, lsl #12
-    .inst 0x0020124e //  3079 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124e //  3079 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movz x10, #0x5800
     movk x10, #0x600, lsl #16
-    .inst 0x0020110a //  3064 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+    .inst 0x0020110a //  3064 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
     movz x4, #0x5840
     movk x4, #0x640, lsl #16
-    .inst 0x00201104 //  3065 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+    .inst 0x00201104 //  3065 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
     movz x7, #0x5880
     movk x7, #0x680, lsl #16
-    .inst 0x00201107 //  3066 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201107 //  3066 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
     movz x6, #0x58c0
     movk x6, #0x6c0, lsl #16
-    .inst 0x00201106 //  3067 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201106 //  3067 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
     movz x14, #0x5900
     movk x14, #0x700, lsl #16
-    .inst 0x0020110e //  3068 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110e //  3068 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
     movz x10, #0x5940
     movk x10, #0x740, lsl #16
-    .inst 0x0020110a //  3069 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110a //  3069 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
     movz x4, #0x5980
     movk x4, #0x780, lsl #16
-    .inst 0x00201104 //  3070 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201104 //  3070 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
     movz x7, #0x59c0
     movk x7, #0x7c0, lsl #16
-    .inst 0x00201107 //  3071 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201107 //  3071 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
     movz x6, #0x200, lsl #16
     movk x6, #0xb000, lsl #32
     movk x6, #0x8000, lsl #48
-    .inst 0x00201246 //  3080 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201246 //  3080 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x14, x6, #1040, lsl #12
-    .inst 0x0020124e //  3081 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124e //  3081 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x10, x6, #2080, lsl #12
-    .inst 0x0020124a //  3082 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124a //  3082 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x4, x6, #3120, lsl #12
-    .inst 0x00201244 //  3083 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201244 //  3083 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movk x6, #0x304, lsl #16
-    .inst 0x00201246 //  3084 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201246 //  3084 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x7, x4, #2080, lsl #12
-    .inst 0x00201247 //  3085 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201247 //  3085 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x14, x4, #3120, lsl #12
-    .inst 0x0020124e //  3086 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124e //  3086 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movk x4, #0x3c7, lsl #16
-    .inst 0x00201244 //  3087 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201244 //  3087 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movz x10, #0x1000, lsl #32
     movk x10, #0xa002, lsl #48
-    .inst 0x0020128a //  3091 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x0020128a //  3091 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x6, x10, #256, lsl #12
-    .inst 0x00201286 //  3095 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x00201286 //  3095 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x7, x10, #512, lsl #12
-    .inst 0x00201287 //  3099 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x00201287 //  3099 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x14, x10, #768, lsl #12
-    .inst 0x0020128e //  3103 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x0020128e //  3103 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     movz x4, #0x5800
     movk x4, #0x400, lsl #16
-    .inst 0x00201104 //  3113 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+    .inst 0x00201104 //  3113 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
     movz x10, #0x5840
     movk x10, #0x440, lsl #16
-    .inst 0x0020110a //  3114 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+    .inst 0x0020110a //  3114 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
     movz x6, #0x5880
     movk x6, #0x480, lsl #16
-    .inst 0x00201106 //  3115 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+    .inst 0x00201106 //  3115 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
     movz x7, #0x58c0
     movk x7, #0x4c0, lsl #16
-    .inst 0x00201107 //  3116 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201107 //  3116 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
     movz x14, #0x5900
     movk x14, #0x500, lsl #16
-    .inst 0x0020110e //  3117 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110e //  3117 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
     movz x4, #0x5940
     movk x4, #0x540, lsl #16
-    .inst 0x00201104 //  3118 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201104 //  3118 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
     movz x10, #0x5980
     movk x10, #0x580, lsl #16
-    .inst 0x0020110a //  3119 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110a //  3119 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
     movz x6, #0x59c0
     movk x6, #0x5c0, lsl #16
-    .inst 0x00201106 //  3120 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201106 //  3120 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
     movz x7, #0xb000, lsl #32
     movk x7, #0x8000, lsl #48
-    .inst 0x00201247 //  3129 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201247 //  3129 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x14, x7, #1040, lsl #12
-    .inst 0x0020124e //  3130 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124e //  3130 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x4, x7, #2080, lsl #12
-    .inst 0x00201244 //  3131 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201244 //  3131 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x10, x7, #3120, lsl #12
-    .inst 0x0020124a //  3132 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124a //  3132 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movk x7, #0x104, lsl #16
-    .inst 0x00201247 //  3133 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201247 //  3133 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movz x6, #0x5800
     movk x6, #0x600, lsl #16
-    .inst 0x00201106 //  3121 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+    .inst 0x00201106 //  3121 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
     movz x14, #0x5840
     movk x14, #0x640, lsl #16
-    .inst 0x0020110e //  3122 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+    .inst 0x0020110e //  3122 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
     movz x4, #0x5880
     movk x4, #0x680, lsl #16
-    .inst 0x00201104 //  3123 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201104 //  3123 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
     movz x10, #0x58c0
     movk x10, #0x6c0, lsl #16
-    .inst 0x0020110a //  3124 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110a //  3124 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
     add x7, x7, #1040, lsl #12
-    .inst 0x00201247 //  3134 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201247 //  3134 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movz x6, #0x5900
     movk x6, #0x700, lsl #16
-    .inst 0x00201106 //  3125 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201106 //  3125 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
     add x14, x7, #1040, lsl #12
-    .inst 0x0020124e //  3135 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124e //  3135 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movz x4, #0x5940
     movk x4, #0x740, lsl #16
-    .inst 0x00201104 //  3126 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201104 //  3126 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
     add x10, x7, #2080, lsl #12
-    .inst 0x0020124a //  3136 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124a //  3136 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movz x7, #0x5980
     movk x7, #0x780, lsl #16
-    .inst 0x00201107 //  3127 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201107 //  3127 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
     movz x6, #0x59c0
     movk x6, #0x7c0, lsl #16
-    .inst 0x00201106 //  3128 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201106 //  3128 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
     sub x14, x5, #256
     movk x14, #0x400, lsl #16
-    .inst 0x0020110e //  3139 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  3139 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     sub x4, x5, #192
     movk x4, #0x420, lsl #16
-    .inst 0x00201104 //  3140 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201104 //  3140 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     sub x10, x5, #128
     movk x10, #0x440, lsl #16
-    .inst 0x0020110a //  3141 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110a //  3141 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     sub x7, x5, #64
     movk x7, #0x460, lsl #16
-    .inst 0x00201107 //  3142 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201107 //  3142 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x6, x5, #0
     movk x6, #0x480, lsl #16
-    .inst 0x00201106 //  3143 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201106 //  3143 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x14, x5, #64
     movk x14, #0x4a0, lsl #16
-    .inst 0x0020110e //  3144 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  3144 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     movz x4, #0x200, lsl #16
     movk x4, #0xb000, lsl #32
     movk x4, #0x8000, lsl #48
-    .inst 0x00201244 //  3137 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201244 //  3137 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x10, x4, #1040, lsl #12
-    .inst 0x0020124a //  3138 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124a //  3138 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x7, x4, #2080, lsl #12
-    .inst 0x00201247 //  3145 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201247 //  3145 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x6, x4, #3120, lsl #12
-    .inst 0x00201246 //  3146 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201246 //  3146 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movk x4, #0x304, lsl #16
-    .inst 0x00201244 //  3147 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201244 //  3147 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x14, x5, #128
     movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //  3148 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  3148 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x10, x4, #1040, lsl #12
-    .inst 0x0020124a //  3149 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124a //  3149 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x7, x4, #2080, lsl #12
-    .inst 0x00201247 //  3150 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201247 //  3150 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x6, x4, #3120, lsl #12
-    .inst 0x00201246 //  3151 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201246 //  3151 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     sub x4, x5, #320
     movk x4, #0x4e0, lsl #16
-    .inst 0x00201104 //  3152 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x00201104 //  3152 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     sub x14, x12, #1984
     sub x14, x14, #1, lsl #12
     movk x14, #0x100, lsl #48
-    .inst 0x0020106e //  3155 sty y1, [out+64*i0+64]               mlkem.py:21 > reductions.py:69
+    .inst 0x0020106e //  3155 sty y1, [out+64*i0+64]               mlkem.py:21 > reductions.py:73
     sub x10, x5, #256
     movk x10, #0x500, lsl #16
-    .inst 0x0020110a //  3153 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110a //  3153 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x7, x14, #512
     movk x7, #0x200, lsl #48
-    .inst 0x00201067 //  3156 sty y2, [out+64*i0+576]              mlkem.py:21 > reductions.py:69
+    .inst 0x00201067 //  3156 sty y2, [out+64*i0+576]              mlkem.py:21 > reductions.py:73
     sub x6, x5, #192
     movk x6, #0x520, lsl #16
-    .inst 0x00201106 //  3154 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201106 //  3154 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x4, x14, #1024
     movk x4, #0x300, lsl #48
-    .inst 0x00201064 //  3157 sty y3, [out+64*i0+1088]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //  3157 sty y3, [out+64*i0+1088]             mlkem.py:21 > reductions.py:73
     sub x14, x5, #128
     movk x14, #0x540, lsl #16
-    .inst 0x0020110e //  3155 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  3155 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x10, x4, #512
     movk x10, #0x400, lsl #48
-    .inst 0x0020106a //  3158 sty y4, [out+64*i0+1600]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106a //  3158 sty y4, [out+64*i0+1600]             mlkem.py:21 > reductions.py:73
     sub x7, x5, #64
     movk x7, #0x560, lsl #16
-    .inst 0x00201107 //  3156 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201107 //  3156 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x6, x12, #4032
-    .inst 0x00201066 //  3159 sty y5, [out+64*i0+2112]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201066 //  3159 sty y5, [out+64*i0+2112]             mlkem.py:21 > reductions.py:73
     add x4, x5, #0
     movk x4, #0x580, lsl #16
-    .inst 0x00201104 //  3157 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201104 //  3157 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x14, x12, #3520
     movk x14, #0x600, lsl #48
-    .inst 0x0020106e //  3160 sty y6, [out+64*i0+2624]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106e //  3160 sty y6, [out+64*i0+2624]             mlkem.py:21 > reductions.py:73
     sub x10, x5, #4032
     sub x10, x10, #3583, lsl #12
-    .inst 0x0020110a //  3158 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110a //  3158 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x7, x12, #3008
     movk x7, #0x700, lsl #48
-    .inst 0x00201067 //  3164 sty y7, [out+64*i0+3136]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201067 //  3164 sty y7, [out+64*i0+3136]             mlkem.py:21 > reductions.py:73
     sub x6, x5, #3968
     sub x6, x6, #3071, lsl #12
-    .inst 0x00201106 //  3159 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201106 //  3159 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x4, x12, #2496
     movk x4, #0x0, lsl #48
-    .inst 0x00201064 //  3168 sty y0, [out+64*i0+3648]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //  3168 sty y0, [out+64*i0+3648]             mlkem.py:21 > reductions.py:73
     sub x14, x5, #320
     sub x14, x14, #2560, lsl #12
-    .inst 0x0020110e //  3160 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  3160 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     sub x10, x12, #1984
     movk x10, #0x100, lsl #48
-    .inst 0x0020106a //  3169 sty y1, [out+64*i0+4160]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106a //  3169 sty y1, [out+64*i0+4160]             mlkem.py:21 > reductions.py:73
     sub x7, x5, #256
     sub x7, x7, #2048, lsl #12
-    .inst 0x00201107 //  3161 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201107 //  3161 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     sub x6, x12, #1472
     movk x6, #0x200, lsl #48
-    .inst 0x00201066 //  3170 sty y2, [out+64*i0+4672]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201066 //  3170 sty y2, [out+64*i0+4672]             mlkem.py:21 > reductions.py:73
     sub x4, x5, #192
     sub x4, x4, #1536, lsl #12
-    .inst 0x00201104 //  3162 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201104 //  3162 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x14, x12, #960
     movk x14, #0x300, lsl #48
-    .inst 0x0020106e //  3171 sty y3, [out+64*i0+5184]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106e //  3171 sty y3, [out+64*i0+5184]             mlkem.py:21 > reductions.py:73
     sub x10, x5, #128
     sub x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  3163 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110a //  3163 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x7, x12, #448
     movk x7, #0x400, lsl #48
-    .inst 0x00201067 //  3172 sty y4, [out+64*i0+5696]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201067 //  3172 sty y4, [out+64*i0+5696]             mlkem.py:21 > reductions.py:73
     sub x6, x5, #64
     sub x6, x6, #512, lsl #12
-    .inst 0x00201106 //  3164 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201106 //  3164 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x4, x5, #1344
     movk x4, #0x7e0, lsl #16
-    .inst 0x00201104 //  3165 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x00201104 //  3165 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x12, x12, #64
     add x15, x15, #2048
     add x13, x13, #2048
@@ -3467,89 +3467,89 @@ RAW_ENTRY:
   add x16, x0, #2496
   add x16, x16, #1, lsl #12
   movk x16, #0x500, lsl #48
-  .inst 0x00201070 //  4727 sty y5, [out+6592]                   mlkem.py:21 > reductions.py:69
-  .inst 0x00201105 //  4720 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //  4727 sty y5, [out+6592]                   mlkem.py:21 > reductions.py:73
+  .inst 0x00201105 //  4720 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x12, x16, #512
   movk x12, #0x600, lsl #48
-  .inst 0x0020106c //  4728 sty y6, [out+7104]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  4728 sty y6, [out+7104]                   mlkem.py:21 > reductions.py:73
   movk x4, #0x4d80
   movk x4, #0x6a0, lsl #16
-  .inst 0x00201104 //  4721 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //  4721 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x15, x16, #1024
   movk x15, #0x700, lsl #48
-  .inst 0x0020106f //  4729 sty y7, [out+7616]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106f //  4729 sty y7, [out+7616]                   mlkem.py:21 > reductions.py:73
   add x13, x5, #128
   add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //  4722 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  4722 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x8, x0, #4032
   add x8, x8, #1, lsl #12
-  .inst 0x00201068 //  4730 sty y0, [out+8128]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //  4730 sty y0, [out+8128]                   mlkem.py:21 > reductions.py:73
   add x11, x5, #3776
   add x11, x11, #1535, lsl #12
-  .inst 0x0020110b //  4723 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  4723 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x9, x8, #512
   movk x9, #0x100, lsl #48
-  .inst 0x00201069 //  4731 sty y1, [out+8640]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //  4731 sty y1, [out+8640]                   mlkem.py:21 > reductions.py:73
   add x14, x5, #3840
   add x14, x14, #2047, lsl #12
-  .inst 0x0020110e //  4724 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //  4724 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x10, x8, #1024
   movk x10, #0x200, lsl #48
-  .inst 0x0020106a //  4732 sty y2, [out+9152]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  4732 sty y2, [out+9152]                   mlkem.py:21 > reductions.py:73
   add x7, x5, #3904
   add x7, x7, #2559, lsl #12
-  .inst 0x00201107 //  4725 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //  4725 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x6, x8, #1536
   movk x6, #0x300, lsl #48
-  .inst 0x00201066 //  4733 sty y3, [out+9664]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201066 //  4733 sty y3, [out+9664]                   mlkem.py:21 > reductions.py:73
   add x16, x5, #3968
   add x16, x16, #3071, lsl #12
-  .inst 0x00201110 //  4726 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //  4726 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x5, x8, #2048
   movk x5, #0x400, lsl #48
-  .inst 0x00201065 //  4734 sty y4, [out+10176]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201065 //  4734 sty y4, [out+10176]                  mlkem.py:21 > reductions.py:73
   add x12, x4, #3968
   add x12, x12, #3071, lsl #12
-  .inst 0x0020110c //  4727 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110c //  4727 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x4, x8, #2, lsl #12
-  .inst 0x00201044 //  4735 stx x0, [out+16320]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201044 //  4735 stx x0, [out+16320]                  mlkem.py:21 > reductions.py:73
   add x15, x8, #2560
   movk x15, #0x500, lsl #48
-  .inst 0x0020106f //  4736 sty y5, [out+10688]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106f //  4736 sty y5, [out+10688]                  mlkem.py:21 > reductions.py:73
   add x13, x7, #192
   add x13, x13, #1536, lsl #12
-  .inst 0x0020110d //  4728 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  4728 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x8, x8, #3072
   movk x8, #0x600, lsl #48
-  .inst 0x00201068 //  4737 sty y6, [out+11200]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //  4737 sty y6, [out+11200]                  mlkem.py:21 > reductions.py:73
   add x11, x7, #256
   add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //  4729 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  4729 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x9, x5, #1536
   movk x9, #0x700, lsl #48
-  .inst 0x00201069 //  4738 sty y7, [out+11712]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //  4738 sty y7, [out+11712]                  mlkem.py:21 > reductions.py:73
   add x14, x7, #320
   add x14, x14, #2560, lsl #12
-  .inst 0x0020110e //  4730 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //  4730 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   sub x10, x4, #1, lsl #12
-  .inst 0x0020106a //  4739 sty y0, [out+12224]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  4739 sty y0, [out+12224]                  mlkem.py:21 > reductions.py:73
   sub x7, x4, #3584
   movk x7, #0x100, lsl #48
-  .inst 0x00201067 //  4740 sty y1, [out+12736]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201067 //  4740 sty y1, [out+12736]                  mlkem.py:21 > reductions.py:73
   sub x6, x4, #3072
   movk x6, #0x200, lsl #48
-  .inst 0x00201066 //  4741 sty y2, [out+13248]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201066 //  4741 sty y2, [out+13248]                  mlkem.py:21 > reductions.py:73
   sub x16, x4, #2560
   movk x16, #0x300, lsl #48
-  .inst 0x00201070 //  4742 sty y3, [out+13760]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //  4742 sty y3, [out+13760]                  mlkem.py:21 > reductions.py:73
   add x5, x5, #1, lsl #12
-  .inst 0x00201065 //  4743 sty y4, [out+14272]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201065 //  4743 sty y4, [out+14272]                  mlkem.py:21 > reductions.py:73
   add x12, x15, #1, lsl #12
-  .inst 0x0020106c //  4744 sty y5, [out+14784]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  4744 sty y5, [out+14784]                  mlkem.py:21 > reductions.py:73
   add x4, x8, #1, lsl #12
-  .inst 0x00201064 //  4745 sty y6, [out+15296]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //  4745 sty y6, [out+15296]                  mlkem.py:21 > reductions.py:73
   add x15, x9, #1, lsl #12
-  .inst 0x0020106f //  4746 sty y7, [out+15808]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106f //  4746 sty y7, [out+15808]                  mlkem.py:21 > reductions.py:73
   cbz x17, 1f
   nop
   nop

@@ -1217,505 +1217,505 @@ __attribute__((noinline)) static void amx_mlkem_ntt32_m1_body(uint64_t x0, uint6
 #endif
   if (switches) SET_OR_CLR(0);
   x3 = (uintptr_t)constants;
-  AMX(0, x1); //     0 ldx x0, [a]                          mlkem.py:21 > transforms.py:35
-  AMX(1, x3); //     1 ldy y0, [constants]                  mlkem.py:21 > transforms.py:35
+  AMX(0, x1); //     0 ldx x0, [a]                          mlkem.py:21 > transforms.py:36
+  AMX(1, x3); //     1 ldy y0, [constants]                  mlkem.py:21 > transforms.py:36
   ADD(x4, x3, 128);
   MOVK(x4, 0x200, 48);
-  AMX(1, x4); //     2 ldy y2, [constants+128]              mlkem.py:21 > transforms.py:35
+  AMX(1, x4); //     2 ldy y2, [constants+128]              mlkem.py:21 > transforms.py:36
   ADD(x5, x1, 64);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //     3 ldx x1, [a+64]                       mlkem.py:21 > transforms.py:35
+  AMX(0, x5); //     3 ldx x1, [a+64]                       mlkem.py:21 > transforms.py:36
   MOVZ(x6, 0x800, 16);
   MOVK(x6, 0x4000, 48);
-  AMX(14, x6); //    12 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:35
+  AMX(14, x6); //    12 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:36
   ADD(x7, x3, 64);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //     4 ldy y3, [constants+64]               mlkem.py:21 > transforms.py:35
+  AMX(1, x7); //     4 ldy y3, [constants+64]               mlkem.py:21 > transforms.py:36
   MOVZ(x8, 0xc0, 0);
   MOVK(x8, 0x401, 16);
   MOVK(x8, 0xc00, 32);
   MOVK(x8, 0x8000, 48);
-  AMX(20, x8); //    16 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x8); //    16 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   ADD(x9, x1, 128);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //     5 ldx x6, [a+128]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x9); //     5 ldx x6, [a+128]                      mlkem.py:21 > transforms.py:36
   ADD(x10, x1, 448);
-  AMX(0, x10); //     6 ldx x0, [a+448]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x10); //     6 ldx x0, [a+448]                      mlkem.py:21 > transforms.py:36
   ADD(x11, x7, 128);
-  AMX(1, x11); //     7 ldy y3, [constants+192]              mlkem.py:21 > transforms.py:35
+  AMX(1, x11); //     7 ldy y3, [constants+192]              mlkem.py:21 > transforms.py:36
   ADD(x12, x5, 128);
-  AMX(0, x12); //     8 ldx x1, [a+192]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x12); //     8 ldx x1, [a+192]                      mlkem.py:21 > transforms.py:36
   ADD(x13, x8, 4032);
   ADD(x13, x13, 323584);
-  AMX(20, x13); //    20 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x8); //    24 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x13); //    20 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x8); //    24 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   ADD(x14, x3, 256);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //     9 ldy y6, [constants+256]              mlkem.py:21 > transforms.py:35
+  AMX(1, x14); //     9 ldy y6, [constants+256]              mlkem.py:21 > transforms.py:36
   ADD(x15, x3, 320);
-  AMX(1, x15); //    10 ldy y0, [constants+320]              mlkem.py:21 > transforms.py:35
+  AMX(1, x15); //    10 ldy y0, [constants+320]              mlkem.py:21 > transforms.py:36
   ADD(x16, x1, 320);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    11 ldx x5, [a+320]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x16); //    11 ldx x5, [a+320]                      mlkem.py:21 > transforms.py:36
   ADD(x4, x1, 256);
   MOVK(x4, 0x400, 48);
-  AMX(0, x4); //    12 ldx x4, [a+256]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x4); //    12 ldx x4, [a+256]                      mlkem.py:21 > transforms.py:36
   ADD(x5, x8, 192);
   ADD(x5, x5, 196608);
-  AMX(20, x5); //    28 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x5); //    28 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
   ADD(x6, x8, 3904);
   ADD(x6, x6, 258048);
-  AMX(20, x6); //    32 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x6); //    32 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   ADD(x7, x3, 576);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //    13 ldy y1, [constants+576]              mlkem.py:21 > transforms.py:35
+  AMX(1, x7); //    13 ldy y1, [constants+576]              mlkem.py:21 > transforms.py:36
   ADD(x9, x1, 512);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //    14 ldx x3, [a+512]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x9); //    14 ldx x3, [a+512]                      mlkem.py:21 > transforms.py:36
   ADD(x10, x1, 384);
   MOVK(x10, 0x700, 48);
-  AMX(0, x10); //    15 ldx x7, [a+384]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x10); //    15 ldx x7, [a+384]                      mlkem.py:21 > transforms.py:36
   ADD(x11, x1, 640);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //    16 ldx x2, [a+640]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x11); //    16 ldx x2, [a+640]                      mlkem.py:21 > transforms.py:36
   ADD(x12, x3, 448);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //    17 ldy y7, [constants+448]              mlkem.py:21 > transforms.py:35
+  AMX(1, x12); //    17 ldy y7, [constants+448]              mlkem.py:21 > transforms.py:36
   ADD(x13, x3, 512);
   MOVK(x13, 0x500, 48);
-  AMX(1, x13); //    18 ldy y5, [constants+512]              mlkem.py:21 > transforms.py:35
+  AMX(1, x13); //    18 ldy y5, [constants+512]              mlkem.py:21 > transforms.py:36
   ADD(x8, x3, 704);
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //    19 ldy y4, [constants+704]              mlkem.py:21 > transforms.py:35
+  AMX(1, x8); //    19 ldy y4, [constants+704]              mlkem.py:21 > transforms.py:36
   ADD(x14, x3, 384);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //    20 ldy y2, [constants+384]              mlkem.py:21 > transforms.py:35
+  AMX(1, x14); //    20 ldy y2, [constants+384]              mlkem.py:21 > transforms.py:36
   ADD(x15, x1, 960);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //    21 ldx x1, [a+960]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x15); //    21 ldx x1, [a+960]                      mlkem.py:21 > transforms.py:36
   ADD(x16, x1, 576);
   MOVK(x16, 0x600, 48);
-  AMX(0, x16); //    22 ldx x6, [a+576]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x16); //    22 ldx x6, [a+576]                      mlkem.py:21 > transforms.py:36
   ADD(x4, x5, 3840);
   ADD(x4, x4, 192512);
-  AMX(20, x4); //    36 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x4); //    36 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
   ADD(x5, x1, 704);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //    23 ldx x5, [a+704]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x5); //    23 ldx x5, [a+704]                      mlkem.py:21 > transforms.py:36
   ADD(x6, x10, 1216);
-  AMX(0, x6); //    24 ldx x7, [a+1600]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x6); //    24 ldx x7, [a+1600]                     mlkem.py:21 > transforms.py:36
   ADD(x7, x3, 1280);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //    25 ldy y3, [constants+1280]             mlkem.py:21 > transforms.py:35
+  AMX(1, x7); //    25 ldy y3, [constants+1280]             mlkem.py:21 > transforms.py:36
   ADD(x9, x14, 256);
-  AMX(1, x9); //    26 ldy y2, [constants+640]              mlkem.py:21 > transforms.py:35
+  AMX(1, x9); //    26 ldy y2, [constants+640]              mlkem.py:21 > transforms.py:36
   ADD(x10, x1, 768);
   MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    27 ldx x4, [a+768]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x10); //    27 ldx x4, [a+768]                      mlkem.py:21 > transforms.py:36
   ADD(x11, x4, -3776);
   ADD(x11, x11, -454656);
-  AMX(20, x11); //    40 matint z[:].32b += x[0].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x11); //    40 matint z[:].32b += x[0].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   ADD(x12, x4, -3904);
   ADD(x12, x12, -258048);
-  AMX(20, x12); //    44 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x12); //    44 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
   ADD(x13, x4, -64);
   ADD(x13, x13, -65536);
-  AMX(20, x13); //    48 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x13); //    48 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   ADD(x8, x4, -327680);
-  AMX(20, x8); //    52 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x8); //    52 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
   ADD(x14, x4, -3968);
   ADD(x14, x14, -126976);
-  AMX(20, x14); //    56 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x14); //    56 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   ADD(x15, x5, 768);
-  AMX(0, x15); //    28 ldx x5, [a+1472]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x15); //    28 ldx x5, [a+1472]                     mlkem.py:21 > transforms.py:36
   ADD(x16, x3, 768);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //    29 ldy y7, [constants+768]              mlkem.py:21 > transforms.py:35
+  AMX(1, x16); //    29 ldy y7, [constants+768]              mlkem.py:21 > transforms.py:36
   ADD(x4, x11, 262144);
-  AMX(20, x4); //    60 matint z[:].32b += x[256].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x4); //    60 matint z[:].32b += x[256].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   ADD(x5, x3, 896);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //    30 ldy y4, [constants+896]              mlkem.py:21 > transforms.py:35
+  AMX(1, x5); //    30 ldy y4, [constants+896]              mlkem.py:21 > transforms.py:36
   ADD(x6, x1, 1024);
-  AMX(0, x6); //    31 ldx x0, [a+1024]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x6); //    31 ldx x0, [a+1024]                     mlkem.py:21 > transforms.py:36
   ADD(x7, x3, 832);
-  AMX(1, x7); //    32 ldy y0, [constants+832]              mlkem.py:21 > transforms.py:35
+  AMX(1, x7); //    32 ldy y0, [constants+832]              mlkem.py:21 > transforms.py:36
   ADD(x9, x3, 1344);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //    33 ldy y5, [constants+1344]             mlkem.py:21 > transforms.py:35
+  AMX(1, x9); //    33 ldy y5, [constants+1344]             mlkem.py:21 > transforms.py:36
   ADD(x10, x3, 1088);
   MOVK(x10, 0x600, 48);
-  AMX(1, x10); //    34 ldy y6, [constants+1088]             mlkem.py:21 > transforms.py:35
+  AMX(1, x10); //    34 ldy y6, [constants+1088]             mlkem.py:21 > transforms.py:36
   ADD(x11, x1, 896);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //    35 ldx x6, [a+896]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x11); //    35 ldx x6, [a+896]                      mlkem.py:21 > transforms.py:36
   ADD(x12, x1, 1088);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //    36 ldx x3, [a+1088]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x12); //    36 ldx x3, [a+1088]                     mlkem.py:21 > transforms.py:36
   ADD(x13, x1, 832);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //    37 ldx x2, [a+832]                      mlkem.py:21 > transforms.py:35
+  AMX(0, x13); //    37 ldx x2, [a+832]                      mlkem.py:21 > transforms.py:36
   ADD(x8, x8, -128);
-  AMX(20, x8); //    64 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x8); //    64 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   ADD(x14, x3, 1472);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //    38 ldy y1, [constants+1472]             mlkem.py:21 > transforms.py:35
+  AMX(1, x14); //    38 ldy y1, [constants+1472]             mlkem.py:21 > transforms.py:36
   ADD(x15, x16, 192);
-  AMX(1, x15); //    39 ldy y7, [constants+960]              mlkem.py:21 > transforms.py:35
+  AMX(1, x15); //    39 ldy y7, [constants+960]              mlkem.py:21 > transforms.py:36
   ADD(x16, x8, 256);
   ADD(x16, x16, 262144);
-  AMX(20, x16); //    68 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x16); //    68 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   ADD(x4, x13, 320);
-  AMX(0, x4); //    40 ldx x2, [a+1152]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x4); //    40 ldx x2, [a+1152]                     mlkem.py:21 > transforms.py:36
   ADD(x5, x3, 1152);
-  AMX(1, x5); //    41 ldy y0, [constants+1152]             mlkem.py:21 > transforms.py:35
+  AMX(1, x5); //    41 ldy y0, [constants+1152]             mlkem.py:21 > transforms.py:36
   ADD(x6, x8, -3648);
   ADD(x6, x6, -61440);
-  AMX(20, x6); //    72 matint z[:].32b += x[64].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x6); //    72 matint z[:].32b += x[64].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   ADD(x7, x3, 1024);
   MOVK(x7, 0x400, 48);
-  AMX(1, x7); //    42 ldy y4, [constants+1024]             mlkem.py:21 > transforms.py:35
+  AMX(1, x7); //    42 ldy y4, [constants+1024]             mlkem.py:21 > transforms.py:36
   ADD(x9, x16, -393216);
-  AMX(20, x9); //    76 matint z[:].32b += x[0].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x9); //    76 matint z[:].32b += x[0].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   ADD(x10, x8, 384);
   ADD(x10, x10, 65536);
-  AMX(20, x10); //    80 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x8); //    84 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x10); //    80 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x8); //    84 matint z[:].32b += x[128].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   ADD(x11, x12, 128);
-  AMX(0, x11); //    43 ldx x3, [a+1216]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x11); //    43 ldx x3, [a+1216]                     mlkem.py:21 > transforms.py:36
   ADD(x12, x13, 448);
-  AMX(0, x12); //    44 ldx x2, [a+1280]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x12); //    44 ldx x2, [a+1280]                     mlkem.py:21 > transforms.py:36
   ADD(x13, x1, 1344);
-  AMX(0, x13); //    45 ldx x0, [a+1344]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x13); //    45 ldx x0, [a+1344]                     mlkem.py:21 > transforms.py:36
   ADD(x14, x7, 192);
-  AMX(1, x14); //    46 ldy y4, [constants+1216]             mlkem.py:21 > transforms.py:35
+  AMX(1, x14); //    46 ldy y4, [constants+1216]             mlkem.py:21 > transforms.py:36
   ADD(x15, x10, -128);
-  AMX(20, x15); //    88 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x15); //    88 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   ADD(x16, x8, 192);
-  AMX(20, x16); //    92 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x16); //    92 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   ADD(x4, x9, 64);
-  AMX(20, x4); //    96 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x4); //    96 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
   ADD(x5, x1, 1536);
-  AMX(0, x5); //    49 ldx x0, [a+1536]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x5); //    49 ldx x0, [a+1536]                     mlkem.py:21 > transforms.py:36
   ADD(x6, x3, 1728);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //    50 ldy y2, [constants+1728]             mlkem.py:21 > transforms.py:35
+  AMX(1, x6); //    50 ldy y2, [constants+1728]             mlkem.py:21 > transforms.py:36
   ADD(x7, x3, 1408);
   MOVK(x7, 0x600, 48);
-  AMX(1, x7); //    51 ldy y6, [constants+1408]             mlkem.py:21 > transforms.py:35
+  AMX(1, x7); //    51 ldy y6, [constants+1408]             mlkem.py:21 > transforms.py:36
   ADD(x9, x1, 1408);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //    52 ldx x1, [a+1408]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x9); //    52 ldx x1, [a+1408]                     mlkem.py:21 > transforms.py:36
   ADD(x10, x10, -131072);
-  AMX(20, x10); //   100 matint z[:].32b += x[64].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x10); //   100 matint z[:].32b += x[64].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
   ADD(x8, x8, 64);
   ADD(x8, x8, 196608);
-  AMX(20, x8); //   104 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x8); //   104 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   ADD(x11, x3, 1536);
   MOVK(x11, 0x700, 48);
-  AMX(1, x11); //    57 ldy y7, [constants+1536]             mlkem.py:21 > transforms.py:35
+  AMX(1, x11); //    57 ldy y7, [constants+1536]             mlkem.py:21 > transforms.py:36
   ADD(x12, x1, 1792);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    58 ldx x6, [a+1792]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x12); //    58 ldx x6, [a+1792]                     mlkem.py:21 > transforms.py:36
   ADD(x13, x3, 1600);
-  AMX(1, x13); //    59 ldy y0, [constants+1600]             mlkem.py:21 > transforms.py:35
+  AMX(1, x13); //    59 ldy y0, [constants+1600]             mlkem.py:21 > transforms.py:36
   ADD(x14, x14, 448);
-  AMX(1, x14); //    60 ldy y4, [constants+1664]             mlkem.py:21 > transforms.py:35
+  AMX(1, x14); //    60 ldy y4, [constants+1664]             mlkem.py:21 > transforms.py:36
   ADD(x15, x1, 1664);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //    61 ldx x2, [a+1664]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x15); //    61 ldx x2, [a+1664]                     mlkem.py:21 > transforms.py:36
   ADD(x16, x9, 320);
-  AMX(0, x16); //    62 ldx x1, [a+1728]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x16); //    62 ldx x1, [a+1728]                     mlkem.py:21 > transforms.py:36
   ADD(x5, x3, 1856);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //    63 ldy y5, [constants+1856]             mlkem.py:21 > transforms.py:35
+  AMX(1, x5); //    63 ldy y5, [constants+1856]             mlkem.py:21 > transforms.py:36
   ADD(x6, x3, 1920);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //    64 ldy y3, [constants+1920]             mlkem.py:21 > transforms.py:35
+  AMX(1, x6); //    64 ldy y3, [constants+1920]             mlkem.py:21 > transforms.py:36
   ADD(x7, x1, 1920);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //    65 ldx x4, [a+1920]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x7); //    65 ldx x4, [a+1920]                     mlkem.py:21 > transforms.py:36
   ADD(x9, x4, 128);
-  AMX(20, x9); //   108 matint z[:].32b += x[0].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x9); //   108 matint z[:].32b += x[0].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   ADD(x10, x8, 4032);
   ADD(x10, x10, 126976);
-  AMX(20, x10); //   112 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x10); //   112 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   ADD(x8, x8, -3904);
   ADD(x8, x8, -192512);
-  AMX(20, x8); //   116 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x8); //   116 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   ADD(x11, x3, 2112);
-  AMX(1, x11); //    69 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
+  AMX(1, x11); //    69 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
   ADD(x12, x14, 320);
-  AMX(1, x12); //    70 ldy y4, [constants+1984]             mlkem.py:21 > transforms.py:35
+  AMX(1, x12); //    70 ldy y4, [constants+1984]             mlkem.py:21 > transforms.py:36
   ADD(x13, x4, 3904);
   ADD(x13, x13, 61440);
-  AMX(20, x13); //   120 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x13); //   120 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
   ADD(x14, x1, 1856);
-  AMX(0, x14); //    73 ldx x0, [a+1856]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x14); //    73 ldx x0, [a+1856]                     mlkem.py:21 > transforms.py:36
   ADD(x15, x1, 1984);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    74 ldx x7, [a+1984]                     mlkem.py:21 > transforms.py:35
+  AMX(0, x15); //    74 ldx x7, [a+1984]                     mlkem.py:21 > transforms.py:36
   ADD(x16, x3, 1792);
   MOVK(x16, 0x600, 48);
-  AMX(1, x16); //    75 ldy y6, [constants+1792]             mlkem.py:21 > transforms.py:35
+  AMX(1, x16); //    75 ldy y6, [constants+1792]             mlkem.py:21 > transforms.py:36
   ADD(x5, x4, 64);
   ADD(x5, x5, 393216);
-  AMX(20, x5); //   124 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x4); //   128 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x5); //   124 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x4); //   128 matint z[:].32b += x[0].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
   ADD(x6, x4, 3968);
   ADD(x6, x6, 258048);
-  AMX(20, x6); //   132 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x6); //   132 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   ADD(x7, x8, 327680);
-  AMX(20, x7); //   136 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x7); //   136 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   MOVZ(x9, 0x5940, 0);
   MOVK(x9, 0x500, 16);
-  AMX(8, x9); //   146 extrh x[320] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x9); //   146 extrh x[320] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x10, 0x105, 16);
   MOVK(x10, 0xb000, 32);
-  AMX(18, x10); //   162 vecint z[16:20].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //   162 vecint z[16:20].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x8, 0x5800, 0);
   MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //   147 extrh x[0] = z[44].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x8); //   147 extrh x[0] = z[44].u32 8b            mlkem.py:21 > reductions.py:69
   MOVK(x10, 0x2c0, 16);
-  AMX(18, x10); //   163 vecint z[44:48].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //   163 vecint z[44:48].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x11, 0x5980, 0);
   MOVK(x11, 0x580, 16);
-  AMX(8, x11); //   148 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x11); //   148 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x10, 0x186, 16);
-  AMX(18, x10); //   164 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //   164 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x12, 0x59c0, 0);
   MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   149 extrh x[448] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x12); //   149 extrh x[448] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   ADD(x13, x10, -16711680);
-  AMX(18, x13); //   165 vecint z[8:12].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x13); //   165 vecint z[8:12].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x14, 0x58c0, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   150 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x14); //   150 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x15, x10, -12779520);
-  AMX(18, x15); //   166 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x15); //   166 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x16, x12, -8388608);
-  AMX(8, x16); //   151 extrh x[448] = z[0].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x16); //   151 extrh x[448] = z[0].u32 8b           mlkem.py:21 > reductions.py:69
   MOVZ(x5, 0x5880, 0);
   MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //   152 extrh x[128] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x5); //   152 extrh x[128] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x10, 0x7, 16);
-  AMX(18, x10); //   167 vecint z[0:4].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //   167 vecint z[0:4].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   153 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x12); //   153 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x4, 0x5900, 0);
   MOVK(x4, 0x640, 16);
-  AMX(8, x4); //   154 extrh x[256] = z[36].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x4); //   154 extrh x[256] = z[36].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x10, 0x244, 16);
-  AMX(18, x10); //   170 vecint z[36:40].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //   170 vecint z[36:40].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x13, 0x3c7, 16);
-  AMX(18, x13); //   169 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x13); //   169 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x6, x15, 16711680);
-  AMX(18, x6); //   168 vecint z[28:32].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x6); //   168 vecint z[28:32].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x5, 0x700, 16);
-  AMX(8, x5); //   155 extrh x[128] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x5); //   155 extrh x[128] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x7, x14, 8388608);
-  AMX(8, x7); //   156 extrh x[192] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x7); //   156 extrh x[192] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x9, 0x5840, 0);
   MOVK(x9, 0x440, 16);
-  AMX(8, x9); //   157 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x9); //   157 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   MOVZ(x8, 0x5940, 0);
   MOVK(x8, 0x780, 16);
-  AMX(8, x8); //   158 extrh x[320] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x8); //   158 extrh x[320] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x11, x15, 8388608);
-  AMX(18, x11); //   172 vecint z[20:24].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x11); //   172 vecint z[20:24].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x14, 0x5800, 0);
   MOVK(x14, 0x680, 16);
-  AMX(8, x14); //   159 extrh x[0] = z[40].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x14); //   159 extrh x[0] = z[40].u32 8b            mlkem.py:21 > reductions.py:69
   MOVK(x15, 0x280, 16);
-  AMX(18, x15); //   175 vecint z[40:44].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x15); //   175 vecint z[40:44].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x16, x14, -8388608);
-  AMX(8, x16); //   160 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x16); //   160 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   ADD(x12, x6, 4063232);
-  AMX(18, x12); //   176 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x12); //   176 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x4, 0x59c0, 0);
   MOVK(x4, 0x740, 16);
-  AMX(8, x4); //   161 extrh x[448] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x4); //   161 extrh x[448] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x6, 0x347, 16);
-  AMX(18, x6); //   177 vecint z[52:56].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x6); //   177 vecint z[52:56].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x10, 0x41, 16);
-  AMX(18, x10); //   173 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //   173 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x11, 0x302, 16);
-  AMX(18, x11); //   171 vecint z[48:52].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x11); //   171 vecint z[48:52].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x13, x13, -4325376);
-  AMX(18, x13); //   174 vecint z[56:60].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x13); //   174 vecint z[56:60].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x5, 0x1000, 32);
   MOVK(x5, 0xa002, 48);
-  AMX(20, x5); //   181 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x5); //   181 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x7, x5, 2097152);
-  AMX(20, x7); //   185 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x7); //   185 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x8, x5, 1048576);
-  AMX(20, x8); //   189 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x8); //   189 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x14, x5, 3145728);
-  AMX(20, x14); //   193 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
-  AMX(8, x9); //   203 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
-  AMX(18, x10); //   219 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(20, x14); //   193 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
+  AMX(8, x9); //   203 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
+  AMX(18, x10); //   219 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x15, 0x4d00, 0);
   MOVK(x15, 0x460, 16);
   MOVK(x15, 0x2200, 48);
-  AMX(8, x15); //   229 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //   229 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   MOVK(x16, 0x400, 16);
-  AMX(8, x16); //   204 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+  AMX(8, x16); //   204 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
   MOVZ(x12, 0x5940, 0);
   MOVK(x12, 0x540, 16);
-  AMX(8, x12); //   205 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x12); //   205 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x6, 0x0, 16);
-  AMX(18, x6); //   220 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x6); //   220 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x4, x15, -128);
   ADD(x4, x4, -4194304);
-  AMX(8, x4); //   230 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //   230 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   MOVK(x9, 0x640, 16);
-  AMX(8, x9); //   206 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x9); //   206 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   MOVK(x10, 0x241, 16);
-  AMX(18, x10); //   222 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x10); //   222 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x11, 0x5880, 0);
   MOVK(x11, 0x480, 16);
-  AMX(8, x11); //   207 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x11); //   207 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
   MOVK(x13, 0x82, 16);
-  AMX(18, x13); //   223 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x13); //   223 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x5, 0x5900, 0);
   MOVK(x5, 0x600, 16);
-  AMX(8, x5); //   208 extrh x[256] = z[32].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x5); //   208 extrh x[256] = z[32].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x7, 0x58c0, 0);
   MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //   209 extrh x[192] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x7); //   209 extrh x[192] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x6, 0x204, 16);
-  AMX(18, x6); //   224 vecint z[32:36].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x6); //   224 vecint z[32:36].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x5, 0x500, 16);
-  AMX(8, x5); //   210 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x5); //   210 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x8, x2, 64);
   MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   246 sty y2, [scratch+64]                 mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //   246 sty y2, [scratch+64]                 mlkem.py:21 > reductions.py:73
   ADD(x14, x9, 12582912);
-  AMX(8, x14); //   211 extrh x[64] = z[48].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x14); //   211 extrh x[64] = z[48].u32 8b           mlkem.py:21 > reductions.py:71
   ADD(x15, x10, -8257536);
-  AMX(18, x15); //   225 vecint z[28:32].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x15); //   225 vecint z[28:32].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x10, 0x104, 16);
-  AMX(18, x10); //   226 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x10); //   226 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x16, 0x59c0, 0);
   MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //   212 extrh x[448] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x16); //   212 extrh x[448] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x5, 0x4cc0, 0);
   MOVK(x5, 0x2200, 48);
-  AMX(8, x5); //   236 extrh y[192] = z[16].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //   236 extrh y[192] = z[16].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x7, 0x780, 16);
-  AMX(8, x7); //   213 extrh x[192] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x7); //   213 extrh x[192] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x12, x13, 12779520);
-  AMX(18, x12); //   221 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x12); //   221 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x4, 0x5940, 0);
   MOVK(x4, 0x740, 16);
-  AMX(8, x4); //   214 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x4); //   214 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x9, 0x5900, 0);
   MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //   215 extrh x[256] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x9); //   215 extrh x[256] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x11, 0x5980, 0);
   MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //   216 extrh x[384] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x11); //   216 extrh x[384] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x13, 0x5800, 0);
   MOVK(x13, 0x680, 16);
-  AMX(8, x13); //   217 extrh x[0] = z[40].u32 8b            mlkem.py:21 > reductions.py:67
+  AMX(8, x13); //   217 extrh x[0] = z[40].u32 8b            mlkem.py:21 > reductions.py:71
   ADD(x6, x5, -3968);
   ADD(x6, x6, -8384512);
-  AMX(8, x6); //   233 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //   233 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   MOVZ(x8, 0x5880, 0);
   MOVK(x8, 0x580, 16);
-  AMX(8, x8); //   218 extrh x[128] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x8); //   218 extrh x[128] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x14, x10, 8257536);
-  AMX(18, x14); //   234 vecint z[24:28].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x14); //   234 vecint z[24:28].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x5, 0x4c40, 0);
   MOVK(x5, 0x400, 16);
-  AMX(8, x5); //   231 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //   231 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x15, x2, 0);
   MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   247 sty y1, [scratch]                    mlkem.py:21 > reductions.py:69
+  AMX(3, x15); //   247 sty y1, [scratch]                    mlkem.py:21 > reductions.py:73
   MOVK(x10, 0x301, 16);
-  AMX(18, x10); //   227 vecint z[48:52].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x10); //   227 vecint z[48:52].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x5, 0x560, 16);
-  AMX(8, x5); //   232 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //   232 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x16, x2, 192);
   MOVK(x16, 0x400, 48);
-  AMX(3, x16); //   245 sty y4, [scratch+192]                mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //   245 sty y4, [scratch+192]                mlkem.py:21 > reductions.py:73
   MOVK(x6, 0x4d00, 0);
   MOVK(x6, 0x660, 16);
-  AMX(8, x6); //   235 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //   235 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x12, 0x280, 16);
-  AMX(18, x12); //   237 vecint z[40:44].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x12); //   237 vecint z[40:44].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x7, x10, 4456448);
-  AMX(18, x7); //   238 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x7); //   238 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x4, x10, 12779520);
-  AMX(18, x4); //   239 vecint z[60:64].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //   239 vecint z[60:64].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x9, x5, -3776);
   ADD(x9, x9, -12578816);
-  AMX(8, x9); //   240 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x9); //   240 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x11, x10, -3801088);
-  AMX(18, x11); //   228 vecint z[44:48].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x11); //   228 vecint z[44:48].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x13, x5, -4032);
   ADD(x13, x13, -4190208);
-  AMX(8, x13); //   241 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //   241 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x10, 0xc6, 16);
-  AMX(18, x10); //   242 vecint z[12:16].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x10); //   242 vecint z[12:16].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x8, x5, -3712);
   ADD(x8, x8, -8384512);
-  AMX(8, x8); //   252 extrh y[448] = z[14].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //   252 extrh y[448] = z[14].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x14, x2, 448);
   MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   268 sty y7, [scratch+448]                mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //   268 sty y7, [scratch+448]                mlkem.py:21 > reductions.py:73
   ADD(x15, x2, 512);
   MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   252 sty y3, [scratch+512]                mlkem.py:21 > reductions.py:69
+  AMX(3, x15); //   252 sty y3, [scratch+512]                mlkem.py:21 > reductions.py:73
   ADD(x5, x5, 128);
   ADD(x5, x5, 14680064);
-  AMX(8, x5); //   243 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //   243 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x12, 0x383, 16);
-  AMX(18, x12); //   244 vecint z[56:60].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x12); //   244 vecint z[56:60].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x16, x6, -256);
   ADD(x16, x16, -8388608);
-  AMX(8, x16); //   245 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //   245 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   MOVK(x6, 0x4800, 0);
   MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //   249 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //   249 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x7, x2, 704);
   MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   248 sty y1, [scratch+704]                mlkem.py:21 > reductions.py:69
+  AMX(3, x7); //   248 sty y1, [scratch+704]                mlkem.py:21 > reductions.py:73
   MOVK(x5, 0x4c40, 0);
   MOVK(x5, 0x440, 16);
-  AMX(8, x5); //   246 extrh y[64] = z[4].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //   246 extrh y[64] = z[4].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x4, x2, 256);
   MOVK(x4, 0x500, 48);
-  AMX(3, x4); //   249 sty y5, [scratch+256]                mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //   249 sty y5, [scratch+256]                mlkem.py:21 > reductions.py:73
   ADD(x9, x8, 3968);
   ADD(x9, x9, 10481664);
-  AMX(8, x9); //   247 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x9); //   247 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x11, x8, -2097152);
-  AMX(8, x11); //   253 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //   253 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x13, x14, -64);
-  AMX(3, x13); //   269 sty y7, [scratch+384]                mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //   269 sty y7, [scratch+384]                mlkem.py:21 > reductions.py:73
   ADD(x10, x2, 576);
   MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   257 sty y2, [scratch+576]                mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //   257 sty y2, [scratch+576]                mlkem.py:21 > reductions.py:73
   MOVK(x8, 0x4c80, 0);
   MOVK(x8, 0x620, 16);
-  AMX(8, x8); //   248 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //   248 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x14, x2, 320);
   MOVK(x14, 0x600, 48);
-  AMX(3, x14); //   256 sty y6, [scratch+320]                mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //   256 sty y6, [scratch+320]                mlkem.py:21 > reductions.py:73
   MOVK(x6, 0x4d80, 0);
   MOVK(x6, 0x5a0, 16);
-  AMX(8, x6); //   250 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //   250 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x15, x11, 8388608);
-  AMX(8, x15); //   251 extrh y[448] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //   251 extrh y[448] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x12, x7, -576);
-  AMX(3, x12); //   262 sty y1, [scratch+128]                mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //   262 sty y1, [scratch+128]                mlkem.py:21 > reductions.py:73
   MOVK(x5, 0x600, 16);
-  AMX(8, x5); //   254 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //   254 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x16, x13, 256);
-  AMX(3, x16); //   267 sty y7, [scratch+640]                mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //   267 sty y7, [scratch+640]                mlkem.py:21 > reductions.py:73
   MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //   255 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //   255 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x7, x4, 512);
   ADD(x4, x1, 2112);
   MOVK(x4, 0x100, 48);
@@ -1731,1168 +1731,1168 @@ __attribute__((noinline)) static void amx_mlkem_ntt32_m1_body(uint64_t x0, uint6
   ADD(x14, x14, 131072);
   MOVZ(x6, 0x7, 0);
   do { // for i0 < 7
-    AMX(3, x7); //   263 sty y5, [scratch+2048*i0+768]        mlkem.py:21 > reductions.py:69
-    AMX(8, x9); //   256 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(3, x7); //   263 sty y5, [scratch+2048*i0+768]        mlkem.py:21 > reductions.py:73
+    AMX(8, x9); //   256 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x15, x7, 64);
     MOVK(x15, 0x600, 48);
-    AMX(3, x15); //   266 sty y6, [scratch+2048*i0+832]        mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //   266 sty y6, [scratch+2048*i0+832]        mlkem.py:21 > reductions.py:73
     ADD(x12, x9, 64);
     ADD(x12, x12, 2097152);
-    AMX(8, x12); //   257 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   257 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x5, x7, 128);
     MOVK(x5, 0x700, 48);
-    AMX(3, x5); //   271 sty y7, [scratch+2048*i0+896]        mlkem.py:21 > reductions.py:69
+    AMX(3, x5); //   271 sty y7, [scratch+2048*i0+896]        mlkem.py:21 > reductions.py:73
     ADD(x16, x9, 128);
     ADD(x16, x16, 4194304);
-    AMX(8, x16); //   258 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
-    AMX(0, x4); //   247 ldx x1, [a+2048*i0+2112]             mlkem.py:21 > transforms.py:35
+    AMX(8, x16); //   258 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
+    AMX(0, x4); //   247 ldx x1, [a+2048*i0+2112]             mlkem.py:21 > transforms.py:36
     ADD(x11, x4, 64);
     MOVK(x11, 0x200, 48);
-    AMX(0, x11); //   248 ldx x2, [a+2048*i0+2176]             mlkem.py:21 > transforms.py:35
+    AMX(0, x11); //   248 ldx x2, [a+2048*i0+2176]             mlkem.py:21 > transforms.py:36
     ADD(x15, x7, 192);
     MOVK(x15, 0x0, 48);
-    AMX(3, x15); //   261 sty y0, [scratch+2048*i0+960]        mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //   261 sty y0, [scratch+2048*i0+960]        mlkem.py:21 > reductions.py:73
     ADD(x12, x9, 3776);
     ADD(x12, x12, 6287360);
-    AMX(8, x12); //   259 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   259 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x5, x7, 256);
     MOVK(x5, 0x100, 48);
-    AMX(3, x5); //   270 sty y1, [scratch+2048*i0+1024]       mlkem.py:21 > reductions.py:69
+    AMX(3, x5); //   270 sty y1, [scratch+2048*i0+1024]       mlkem.py:21 > reductions.py:73
     ADD(x16, x9, 3840);
     ADD(x16, x16, 8384512);
-    AMX(8, x16); //   260 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x16); //   260 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x11, x7, 320);
     MOVK(x11, 0x200, 48);
-    AMX(3, x11); //   264 sty y2, [scratch+2048*i0+1088]       mlkem.py:21 > reductions.py:69
+    AMX(3, x11); //   264 sty y2, [scratch+2048*i0+1088]       mlkem.py:21 > reductions.py:73
     ADD(x15, x9, 3904);
     ADD(x15, x15, 10481664);
-    AMX(8, x15); //   261 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   261 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x12, x4, 128);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   251 ldx x3, [a+2048*i0+2240]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   251 ldx x3, [a+2048*i0+2240]             mlkem.py:21 > transforms.py:36
     ADD(x5, x7, 384);
     MOVK(x5, 0x300, 48);
-    AMX(3, x5); //   259 sty y3, [scratch+2048*i0+1152]       mlkem.py:21 > reductions.py:69
+    AMX(3, x5); //   259 sty y3, [scratch+2048*i0+1152]       mlkem.py:21 > reductions.py:73
     ADD(x16, x9, 3968);
     ADD(x16, x16, 12578816);
-    AMX(8, x16); //   262 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x16); //   262 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x11, x7, 448);
     MOVK(x11, 0x400, 48);
-    AMX(3, x11); //   253 sty y4, [scratch+2048*i0+1216]       mlkem.py:21 > reductions.py:69
+    AMX(3, x11); //   253 sty y4, [scratch+2048*i0+1216]       mlkem.py:21 > reductions.py:73
     ADD(x15, x9, 4032);
     ADD(x15, x15, 14675968);
-    AMX(8, x15); //   263 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   263 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x12, x7, 1216);
     MOVK(x12, 0x0, 48);
-    AMX(2, x12); //   265 stx x0, [scratch+2048*i0+1984]       mlkem.py:21 > reductions.py:69
+    AMX(2, x12); //   265 stx x0, [scratch+2048*i0+1984]       mlkem.py:21 > reductions.py:73
     ADD(x5, x4, -64);
     MOVK(x5, 0x0, 48);
-    AMX(0, x5); //   254 ldx x0, [a+2048*i0+2048]             mlkem.py:21 > transforms.py:35
+    AMX(0, x5); //   254 ldx x0, [a+2048*i0+2048]             mlkem.py:21 > transforms.py:36
     ADD(x16, x7, 512);
-    AMX(3, x16); //   272 sty y5, [scratch+2048*i0+1280]       mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //   272 sty y5, [scratch+2048*i0+1280]       mlkem.py:21 > reductions.py:73
     ADD(x11, x9, 0);
     MOVK(x11, 0x780, 16);
-    AMX(8, x11); //   264 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x11); //   264 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x15, x7, 576);
     MOVK(x15, 0x600, 48);
-    AMX(3, x15); //   273 sty y6, [scratch+2048*i0+1344]       mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //   273 sty y6, [scratch+2048*i0+1344]       mlkem.py:21 > reductions.py:73
     ADD(x12, x9, 64);
     MOVK(x12, 0x7a0, 16);
-    AMX(8, x12); //   265 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   265 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x5, x4, 192);
     MOVK(x5, 0x400, 48);
-    AMX(0, x5); //   257 ldx x4, [a+2048*i0+2304]             mlkem.py:21 > transforms.py:35
+    AMX(0, x5); //   257 ldx x4, [a+2048*i0+2304]             mlkem.py:21 > transforms.py:36
     ADD(x16, x7, 640);
     MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   274 sty y7, [scratch+2048*i0+1408]       mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //   274 sty y7, [scratch+2048*i0+1408]       mlkem.py:21 > reductions.py:73
     ADD(x11, x9, 128);
     MOVK(x11, 0x7c0, 16);
-    AMX(8, x11); //   266 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x11); //   266 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x15, x4, 256);
     MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   258 ldx x5, [a+2048*i0+2368]             mlkem.py:21 > transforms.py:35
+    AMX(0, x15); //   258 ldx x5, [a+2048*i0+2368]             mlkem.py:21 > transforms.py:36
     ADD(x12, x7, 704);
     MOVK(x12, 0x0, 48);
-    AMX(3, x12); //   275 sty y0, [scratch+2048*i0+1472]       mlkem.py:21 > reductions.py:69
-    AMX(1, x3); //   259 ldy y0, [constants]                  mlkem.py:21 > transforms.py:35
+    AMX(3, x12); //   275 sty y0, [scratch+2048*i0+1472]       mlkem.py:21 > reductions.py:73
+    AMX(1, x3); //   259 ldy y0, [constants]                  mlkem.py:21 > transforms.py:36
     ADD(x5, x4, 320);
     MOVK(x5, 0x600, 48);
-    AMX(0, x5); //   260 ldx x6, [a+2048*i0+2432]             mlkem.py:21 > transforms.py:35
+    AMX(0, x5); //   260 ldx x6, [a+2048*i0+2432]             mlkem.py:21 > transforms.py:36
     ADD(x16, x7, 768);
     MOVK(x16, 0x100, 48);
-    AMX(3, x16); //   276 sty y1, [scratch+2048*i0+1536]       mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //   276 sty y1, [scratch+2048*i0+1536]       mlkem.py:21 > reductions.py:73
     ADD(x11, x3, 64);
     MOVK(x11, 0x100, 48);
-    AMX(1, x11); //   261 ldy y1, [constants+64]               mlkem.py:21 > transforms.py:35
+    AMX(1, x11); //   261 ldy y1, [constants+64]               mlkem.py:21 > transforms.py:36
     ADD(x15, x7, 832);
     MOVK(x15, 0x200, 48);
-    AMX(3, x15); //   277 sty y2, [scratch+2048*i0+1600]       mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //   277 sty y2, [scratch+2048*i0+1600]       mlkem.py:21 > reductions.py:73
     ADD(x12, x3, 128);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   262 ldy y2, [constants+128]              mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   262 ldy y2, [constants+128]              mlkem.py:21 > transforms.py:36
     ADD(x5, x7, 896);
     MOVK(x5, 0x300, 48);
-    AMX(3, x5); //   278 sty y3, [scratch+2048*i0+1664]       mlkem.py:21 > reductions.py:69
+    AMX(3, x5); //   278 sty y3, [scratch+2048*i0+1664]       mlkem.py:21 > reductions.py:73
     ADD(x16, x3, 192);
     MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   263 ldy y3, [constants+192]              mlkem.py:21 > transforms.py:35
+    AMX(1, x16); //   263 ldy y3, [constants+192]              mlkem.py:21 > transforms.py:36
     ADD(x11, x7, 960);
     MOVK(x11, 0x400, 48);
-    AMX(3, x11); //   279 sty y4, [scratch+2048*i0+1728]       mlkem.py:21 > reductions.py:69
+    AMX(3, x11); //   279 sty y4, [scratch+2048*i0+1728]       mlkem.py:21 > reductions.py:73
     ADD(x15, x3, 256);
     MOVK(x15, 0x400, 48);
-    AMX(1, x15); //   264 ldy y4, [constants+256]              mlkem.py:21 > transforms.py:35
+    AMX(1, x15); //   264 ldy y4, [constants+256]              mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 384);
     MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   265 ldx x7, [a+2048*i0+2496]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   265 ldx x7, [a+2048*i0+2496]             mlkem.py:21 > transforms.py:36
     ADD(x5, x7, 1024);
-    AMX(3, x5); //   280 sty y5, [scratch+2048*i0+1792]       mlkem.py:21 > reductions.py:69
+    AMX(3, x5); //   280 sty y5, [scratch+2048*i0+1792]       mlkem.py:21 > reductions.py:73
     ADD(x16, x3, 320);
     MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   266 ldy y5, [constants+320]              mlkem.py:21 > transforms.py:35
+    AMX(1, x16); //   266 ldy y5, [constants+320]              mlkem.py:21 > transforms.py:36
     MOVZ(x11, 0x800, 16);
     MOVK(x11, 0x4000, 48);
-    AMX(14, x11); //   271 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:35
+    AMX(14, x11); //   271 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:36
     ADD(x15, x7, 1088);
     MOVK(x15, 0x600, 48);
-    AMX(3, x15); //   281 sty y6, [scratch+2048*i0+1856]       mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //   281 sty y6, [scratch+2048*i0+1856]       mlkem.py:21 > reductions.py:73
     ADD(x12, x3, 384);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   267 ldy y6, [constants+384]              mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   267 ldy y6, [constants+384]              mlkem.py:21 > transforms.py:36
     ADD(x5, x7, 1152);
     MOVK(x5, 0x700, 48);
-    AMX(3, x5); //   282 sty y7, [scratch+2048*i0+1920]       mlkem.py:21 > reductions.py:69
+    AMX(3, x5); //   282 sty y7, [scratch+2048*i0+1920]       mlkem.py:21 > reductions.py:73
     ADD(x16, x3, 448);
     MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   268 ldy y7, [constants+448]              mlkem.py:21 > transforms.py:35
-    AMX(20, x10); //   275 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x16); //   268 ldy y7, [constants+448]              mlkem.py:21 > transforms.py:36
+    AMX(20, x10); //   275 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     ADD(x11, x4, 448);
     MOVK(x11, 0x0, 48);
-    AMX(0, x11); //   269 ldx x0, [a+2048*i0+2560]             mlkem.py:21 > transforms.py:35
+    AMX(0, x11); //   269 ldx x0, [a+2048*i0+2560]             mlkem.py:21 > transforms.py:36
     ADD(x15, x3, 512);
-    AMX(1, x15); //   270 ldy y0, [constants+512]              mlkem.py:21 > transforms.py:35
-    AMX(20, x8); //   279 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x15); //   270 ldy y0, [constants+512]              mlkem.py:21 > transforms.py:36
+    AMX(20, x8); //   279 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 512);
-    AMX(0, x12); //   271 ldx x1, [a+2048*i0+2624]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   271 ldx x1, [a+2048*i0+2624]             mlkem.py:21 > transforms.py:36
     ADD(x5, x3, 576);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   272 ldy y1, [constants+576]              mlkem.py:21 > transforms.py:35
-    AMX(20, x14); //   283 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x5); //   272 ldy y1, [constants+576]              mlkem.py:21 > transforms.py:36
+    AMX(20, x14); //   283 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     ADD(x16, x4, 576);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   273 ldx x2, [a+2048*i0+2688]             mlkem.py:21 > transforms.py:35
+    AMX(0, x16); //   273 ldx x2, [a+2048*i0+2688]             mlkem.py:21 > transforms.py:36
     ADD(x11, x3, 640);
     MOVK(x11, 0x200, 48);
-    AMX(1, x11); //   274 ldy y2, [constants+640]              mlkem.py:21 > transforms.py:35
+    AMX(1, x11); //   274 ldy y2, [constants+640]              mlkem.py:21 > transforms.py:36
     ADD(x15, x8, 128);
     ADD(x15, x15, 131072);
-    AMX(20, x15); //   287 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x15); //   287 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 640);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   275 ldx x3, [a+2048*i0+2752]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   275 ldx x3, [a+2048*i0+2752]             mlkem.py:21 > transforms.py:36
     ADD(x5, x3, 704);
     MOVK(x5, 0x300, 48);
-    AMX(1, x5); //   276 ldy y3, [constants+704]              mlkem.py:21 > transforms.py:35
+    AMX(1, x5); //   276 ldy y3, [constants+704]              mlkem.py:21 > transforms.py:36
     ADD(x16, x8, 192);
     ADD(x16, x16, 196608);
-    AMX(20, x16); //   291 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x16); //   291 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
     ADD(x11, x4, 704);
     MOVK(x11, 0x400, 48);
-    AMX(0, x11); //   277 ldx x4, [a+2048*i0+2816]             mlkem.py:21 > transforms.py:35
+    AMX(0, x11); //   277 ldx x4, [a+2048*i0+2816]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 768);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   278 ldy y4, [constants+768]              mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   278 ldy y4, [constants+768]              mlkem.py:21 > transforms.py:36
     ADD(x5, x8, 256);
     ADD(x5, x5, 262144);
-    AMX(20, x5); //   295 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x5); //   295 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
     ADD(x11, x4, 768);
     MOVK(x11, 0x500, 48);
-    AMX(0, x11); //   279 ldx x5, [a+2048*i0+2880]             mlkem.py:21 > transforms.py:35
+    AMX(0, x11); //   279 ldx x5, [a+2048*i0+2880]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 832);
     MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   280 ldy y5, [constants+832]              mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   280 ldy y5, [constants+832]              mlkem.py:21 > transforms.py:36
     ADD(x11, x8, 320);
     ADD(x11, x11, 327680);
-    AMX(20, x11); //   299 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x11); //   299 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 832);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   281 ldx x6, [a+2048*i0+2944]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   281 ldx x6, [a+2048*i0+2944]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 896);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   282 ldy y6, [constants+896]              mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   282 ldy y6, [constants+896]              mlkem.py:21 > transforms.py:36
     ADD(x12, x8, -128);
     ADD(x12, x12, -131072);
-    AMX(20, x12); //   303 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x10); //   307 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x12); //   303 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x10); //   307 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 896);
     MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   283 ldx x7, [a+2048*i0+3008]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   283 ldx x7, [a+2048*i0+3008]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 960);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   284 ldy y7, [constants+960]              mlkem.py:21 > transforms.py:35
-    AMX(20, x8); //   311 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   284 ldy y7, [constants+960]              mlkem.py:21 > transforms.py:36
+    AMX(20, x8); //   311 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 960);
     MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   285 ldx x0, [a+2048*i0+3072]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   285 ldx x0, [a+2048*i0+3072]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1024);
-    AMX(1, x12); //   286 ldy y0, [constants+1024]             mlkem.py:21 > transforms.py:35
-    AMX(20, x14); //   315 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   286 ldy y0, [constants+1024]             mlkem.py:21 > transforms.py:36
+    AMX(20, x14); //   315 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1024);
-    AMX(0, x12); //   287 ldx x1, [a+2048*i0+3136]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   287 ldx x1, [a+2048*i0+3136]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1088);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   288 ldy y1, [constants+1088]             mlkem.py:21 > transforms.py:35
-    AMX(20, x15); //   319 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   288 ldy y1, [constants+1088]             mlkem.py:21 > transforms.py:36
+    AMX(20, x15); //   319 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1088);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   289 ldx x2, [a+2048*i0+3200]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   289 ldx x2, [a+2048*i0+3200]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1152);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   290 ldy y2, [constants+1152]             mlkem.py:21 > transforms.py:35
-    AMX(20, x16); //   323 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   290 ldy y2, [constants+1152]             mlkem.py:21 > transforms.py:36
+    AMX(20, x16); //   323 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1152);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   291 ldx x3, [a+2048*i0+3264]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   291 ldx x3, [a+2048*i0+3264]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1216);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //   292 ldy y3, [constants+1216]             mlkem.py:21 > transforms.py:35
-    AMX(20, x5); //   327 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   292 ldy y3, [constants+1216]             mlkem.py:21 > transforms.py:36
+    AMX(20, x5); //   327 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1216);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   293 ldx x4, [a+2048*i0+3328]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   293 ldx x4, [a+2048*i0+3328]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1280);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   294 ldy y4, [constants+1280]             mlkem.py:21 > transforms.py:35
-    AMX(20, x11); //   331 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   294 ldy y4, [constants+1280]             mlkem.py:21 > transforms.py:36
+    AMX(20, x11); //   331 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1280);
     MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   295 ldx x5, [a+2048*i0+3392]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   295 ldx x5, [a+2048*i0+3392]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1344);
     MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   296 ldy y5, [constants+1344]             mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   296 ldy y5, [constants+1344]             mlkem.py:21 > transforms.py:36
     ADD(x12, x8, -128);
     ADD(x12, x12, -131072);
-    AMX(20, x12); //   335 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x10); //   339 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x12); //   335 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x10); //   339 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1344);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   297 ldx x6, [a+2048*i0+3456]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   297 ldx x6, [a+2048*i0+3456]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1408);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   298 ldy y6, [constants+1408]             mlkem.py:21 > transforms.py:35
-    AMX(20, x8); //   343 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   298 ldy y6, [constants+1408]             mlkem.py:21 > transforms.py:36
+    AMX(20, x8); //   343 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1408);
     MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   299 ldx x7, [a+2048*i0+3520]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   299 ldx x7, [a+2048*i0+3520]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1472);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   300 ldy y7, [constants+1472]             mlkem.py:21 > transforms.py:35
-    AMX(20, x14); //   347 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   300 ldy y7, [constants+1472]             mlkem.py:21 > transforms.py:36
+    AMX(20, x14); //   347 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1472);
     MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   301 ldx x0, [a+2048*i0+3584]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   301 ldx x0, [a+2048*i0+3584]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1536);
-    AMX(1, x12); //   302 ldy y0, [constants+1536]             mlkem.py:21 > transforms.py:35
-    AMX(20, x15); //   351 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   302 ldy y0, [constants+1536]             mlkem.py:21 > transforms.py:36
+    AMX(20, x15); //   351 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1536);
-    AMX(0, x12); //   304 ldx x1, [a+2048*i0+3648]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   304 ldx x1, [a+2048*i0+3648]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1600);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   305 ldy y1, [constants+1600]             mlkem.py:21 > transforms.py:35
-    AMX(20, x16); //   355 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   305 ldy y1, [constants+1600]             mlkem.py:21 > transforms.py:36
+    AMX(20, x16); //   355 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1600);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   308 ldx x2, [a+2048*i0+3712]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   308 ldx x2, [a+2048*i0+3712]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1664);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   309 ldy y2, [constants+1664]             mlkem.py:21 > transforms.py:35
-    AMX(20, x5); //   359 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   309 ldy y2, [constants+1664]             mlkem.py:21 > transforms.py:36
+    AMX(20, x5); //   359 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1664);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   312 ldx x3, [a+2048*i0+3776]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   312 ldx x3, [a+2048*i0+3776]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1728);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //   313 ldy y3, [constants+1728]             mlkem.py:21 > transforms.py:35
-    AMX(20, x11); //   363 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   313 ldy y3, [constants+1728]             mlkem.py:21 > transforms.py:36
+    AMX(20, x11); //   363 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1728);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   316 ldx x4, [a+2048*i0+3840]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   316 ldx x4, [a+2048*i0+3840]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1792);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   317 ldy y4, [constants+1792]             mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   317 ldy y4, [constants+1792]             mlkem.py:21 > transforms.py:36
     ADD(x12, x8, -128);
     ADD(x12, x12, -131072);
-    AMX(20, x12); //   367 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x10); //   371 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x12); //   367 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x10); //   371 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1792);
     MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   324 ldx x5, [a+2048*i0+3904]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   324 ldx x5, [a+2048*i0+3904]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1856);
     MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   325 ldy y5, [constants+1856]             mlkem.py:21 > transforms.py:35
-    AMX(20, x8); //   375 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   325 ldy y5, [constants+1856]             mlkem.py:21 > transforms.py:36
+    AMX(20, x8); //   375 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1856);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   328 ldx x6, [a+2048*i0+3968]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   328 ldx x6, [a+2048*i0+3968]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1920);
     MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   329 ldy y6, [constants+1920]             mlkem.py:21 > transforms.py:35
-    AMX(20, x14); //   379 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   329 ldy y6, [constants+1920]             mlkem.py:21 > transforms.py:36
+    AMX(20, x14); //   379 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x4, 1920);
     MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   332 ldx x7, [a+2048*i0+4032]             mlkem.py:21 > transforms.py:35
+    AMX(0, x12); //   332 ldx x7, [a+2048*i0+4032]             mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 1984);
     MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   333 ldy y7, [constants+1984]             mlkem.py:21 > transforms.py:35
-    AMX(20, x15); //   383 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   333 ldy y7, [constants+1984]             mlkem.py:21 > transforms.py:36
+    AMX(20, x15); //   383 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x3, 2112);
-    AMX(1, x12); //   336 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-    AMX(20, x16); //   387 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x5); //   391 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x11); //   395 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x12); //   336 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+    AMX(20, x16); //   387 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x5); //   391 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x11); //   395 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     MOVZ(x15, 0x5800, 0);
     MOVK(x15, 0x400, 16);
-    AMX(8, x15); //   405 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+    AMX(8, x15); //   405 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
     MOVZ(x12, 0x5840, 0);
     MOVK(x12, 0x440, 16);
-    AMX(8, x12); //   406 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+    AMX(8, x12); //   406 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
     MOVZ(x16, 0x5880, 0);
     MOVK(x16, 0x480, 16);
-    AMX(8, x16); //   407 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+    AMX(8, x16); //   407 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
     MOVZ(x5, 0x58c0, 0);
     MOVK(x5, 0x4c0, 16);
-    AMX(8, x5); //   408 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x5); //   408 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x11, 0x5900, 0);
     MOVK(x11, 0x500, 16);
-    AMX(8, x11); //   409 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x11); //   409 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x15, 0x5940, 0);
     MOVK(x15, 0x540, 16);
-    AMX(8, x15); //   410 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x15); //   410 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x12, 0x5980, 0);
     MOVK(x12, 0x580, 16);
-    AMX(8, x12); //   411 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x12); //   411 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x16, 0x59c0, 0);
     MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //   412 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x16); //   412 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x5, 0xb000, 32);
     MOVK(x5, 0x8000, 48);
-    AMX(18, x5); //   421 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x5); //   421 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x11, x5, 4259840);
-    AMX(18, x11); //   422 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x11); //   422 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x15, x5, 8519680);
-    AMX(18, x15); //   423 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //   423 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x12, x5, 12779520);
-    AMX(18, x12); //   424 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //   424 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVK(x5, 0x104, 16);
-    AMX(18, x5); //   425 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x5); //   425 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x16, x5, 4259840);
-    AMX(18, x16); //   426 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x16); //   426 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x11, x5, 8519680);
-    AMX(18, x11); //   427 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x11); //   427 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x15, x5, 12779520);
-    AMX(18, x15); //   428 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //   428 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x12, 0x5800, 0);
     MOVK(x12, 0x600, 16);
-    AMX(8, x12); //   413 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+    AMX(8, x12); //   413 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
     MOVZ(x5, 0x5840, 0);
     MOVK(x5, 0x640, 16);
-    AMX(8, x5); //   414 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+    AMX(8, x5); //   414 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
     MOVZ(x16, 0x5880, 0);
     MOVK(x16, 0x680, 16);
-    AMX(8, x16); //   415 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x16); //   415 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x11, 0x58c0, 0);
     MOVK(x11, 0x6c0, 16);
-    AMX(8, x11); //   416 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x11); //   416 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x15, 0x5900, 0);
     MOVK(x15, 0x700, 16);
-    AMX(8, x15); //   417 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x15); //   417 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x12, 0x5940, 0);
     MOVK(x12, 0x740, 16);
-    AMX(8, x12); //   418 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x12); //   418 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x5, 0x5980, 0);
     MOVK(x5, 0x780, 16);
-    AMX(8, x5); //   419 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x5); //   419 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x16, 0x59c0, 0);
     MOVK(x16, 0x7c0, 16);
-    AMX(8, x16); //   420 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x16); //   420 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x11, 0x200, 16);
     MOVK(x11, 0xb000, 32);
     MOVK(x11, 0x8000, 48);
-    AMX(18, x11); //   429 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x11); //   429 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x15, x11, 4259840);
-    AMX(18, x15); //   430 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //   430 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x12, x11, 8519680);
-    AMX(18, x12); //   431 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //   431 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x5, x11, 12779520);
-    AMX(18, x5); //   432 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x5); //   432 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVK(x11, 0x304, 16);
-    AMX(18, x11); //   433 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x11); //   433 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x16, x5, 8519680);
-    AMX(18, x16); //   434 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x16); //   434 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x15, x5, 12779520);
-    AMX(18, x15); //   435 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //   435 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVK(x5, 0x3c7, 16);
-    AMX(18, x5); //   436 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x5); //   436 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x12, 0x1000, 32);
     MOVK(x12, 0xa002, 48);
-    AMX(20, x12); //   440 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x12); //   440 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x11, x12, 1048576);
-    AMX(20, x11); //   444 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x11); //   444 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x16, x12, 2097152);
-    AMX(20, x16); //   448 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x16); //   448 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x15, x12, 3145728);
-    AMX(20, x15); //   452 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x15); //   452 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     MOVZ(x5, 0x5800, 0);
     MOVK(x5, 0x400, 16);
-    AMX(8, x5); //   462 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+    AMX(8, x5); //   462 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
     MOVZ(x12, 0x5840, 0);
     MOVK(x12, 0x440, 16);
-    AMX(8, x12); //   463 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+    AMX(8, x12); //   463 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
     MOVZ(x11, 0x5880, 0);
     MOVK(x11, 0x480, 16);
-    AMX(8, x11); //   464 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+    AMX(8, x11); //   464 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
     MOVZ(x16, 0x58c0, 0);
     MOVK(x16, 0x4c0, 16);
-    AMX(8, x16); //   465 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x16); //   465 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x15, 0x5900, 0);
     MOVK(x15, 0x500, 16);
-    AMX(8, x15); //   466 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x15); //   466 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x5, 0x5940, 0);
     MOVK(x5, 0x540, 16);
-    AMX(8, x5); //   467 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x5); //   467 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x12, 0x5980, 0);
     MOVK(x12, 0x580, 16);
-    AMX(8, x12); //   468 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x12); //   468 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x11, 0x59c0, 0);
     MOVK(x11, 0x5c0, 16);
-    AMX(8, x11); //   469 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x11); //   469 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x16, 0xb000, 32);
     MOVK(x16, 0x8000, 48);
-    AMX(18, x16); //   478 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x16); //   478 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x15, x16, 4259840);
-    AMX(18, x15); //   479 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //   479 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x5, x16, 8519680);
-    AMX(18, x5); //   480 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x5); //   480 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x12, x16, 12779520);
-    AMX(18, x12); //   481 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x12); //   481 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVK(x16, 0x104, 16);
-    AMX(18, x16); //   482 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x16); //   482 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x11, 0x5800, 0);
     MOVK(x11, 0x600, 16);
-    AMX(8, x11); //   470 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+    AMX(8, x11); //   470 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
     MOVZ(x15, 0x5840, 0);
     MOVK(x15, 0x640, 16);
-    AMX(8, x15); //   471 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+    AMX(8, x15); //   471 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
     MOVZ(x5, 0x5880, 0);
     MOVK(x5, 0x680, 16);
-    AMX(8, x5); //   472 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x5); //   472 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x12, 0x58c0, 0);
     MOVK(x12, 0x6c0, 16);
-    AMX(8, x12); //   473 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x12); //   473 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x16, x16, 4259840);
-    AMX(18, x16); //   483 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x16); //   483 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x11, 0x5900, 0);
     MOVK(x11, 0x700, 16);
-    AMX(8, x11); //   474 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x11); //   474 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x15, x16, 4259840);
-    AMX(18, x15); //   484 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //   484 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x5, 0x5940, 0);
     MOVK(x5, 0x740, 16);
-    AMX(8, x5); //   475 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x5); //   475 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x12, x16, 8519680);
-    AMX(18, x12); //   485 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x12); //   485 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x16, 0x5980, 0);
     MOVK(x16, 0x780, 16);
-    AMX(8, x16); //   476 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x16); //   476 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x11, 0x59c0, 0);
     MOVK(x11, 0x7c0, 16);
-    AMX(8, x11); //   477 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x11); //   477 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x15, x9, -256);
     MOVK(x15, 0x400, 16);
-    AMX(8, x15); //   488 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   488 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x5, x9, -192);
     MOVK(x5, 0x420, 16);
-    AMX(8, x5); //   489 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x5); //   489 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x12, x9, -128);
     MOVK(x12, 0x440, 16);
-    AMX(8, x12); //   490 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   490 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x16, x9, -64);
     MOVK(x16, 0x460, 16);
-    AMX(8, x16); //   491 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x16); //   491 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x11, x9, 0);
     MOVK(x11, 0x480, 16);
-    AMX(8, x11); //   492 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x11); //   492 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x15, x9, 64);
     MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //   493 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   493 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     MOVZ(x5, 0x200, 16);
     MOVK(x5, 0xb000, 32);
     MOVK(x5, 0x8000, 48);
-    AMX(18, x5); //   486 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x5); //   486 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x12, x5, 4259840);
-    AMX(18, x12); //   487 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x12); //   487 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x16, x5, 8519680);
-    AMX(18, x16); //   494 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x16); //   494 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x11, x5, 12779520);
-    AMX(18, x11); //   495 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x11); //   495 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVK(x5, 0x304, 16);
-    AMX(18, x5); //   496 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x5); //   496 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x15, x9, 128);
     MOVK(x15, 0x4c0, 16);
-    AMX(8, x15); //   497 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   497 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x12, x5, 4259840);
-    AMX(18, x12); //   498 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x12); //   498 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x16, x5, 8519680);
-    AMX(18, x16); //   499 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x16); //   499 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x11, x5, 12779520);
-    AMX(18, x11); //   500 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x11); //   500 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x5, x9, -320);
     MOVK(x5, 0x4e0, 16);
-    AMX(8, x5); //   501 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x5); //   501 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x15, x7, 1280);
     MOVK(x15, 0x100, 48);
-    AMX(3, x15); //   504 sty y1, [scratch+2048*i0+2048]       mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //   504 sty y1, [scratch+2048*i0+2048]       mlkem.py:21 > reductions.py:73
     ADD(x12, x9, -256);
     MOVK(x12, 0x500, 16);
-    AMX(8, x12); //   502 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   502 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x16, x7, 1344);
     MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   505 sty y2, [scratch+2048*i0+2112]       mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //   505 sty y2, [scratch+2048*i0+2112]       mlkem.py:21 > reductions.py:73
     ADD(x11, x9, -192);
     MOVK(x11, 0x520, 16);
-    AMX(8, x11); //   503 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x11); //   503 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x5, x7, 1408);
     MOVK(x5, 0x300, 48);
-    AMX(3, x5); //   506 sty y3, [scratch+2048*i0+2176]       mlkem.py:21 > reductions.py:69
+    AMX(3, x5); //   506 sty y3, [scratch+2048*i0+2176]       mlkem.py:21 > reductions.py:73
     ADD(x15, x9, -128);
     MOVK(x15, 0x540, 16);
-    AMX(8, x15); //   504 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   504 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x12, x7, 1472);
     MOVK(x12, 0x400, 48);
-    AMX(3, x12); //   507 sty y4, [scratch+2048*i0+2240]       mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //   507 sty y4, [scratch+2048*i0+2240]       mlkem.py:21 > reductions.py:73
     ADD(x16, x9, -64);
     MOVK(x16, 0x560, 16);
-    AMX(8, x16); //   505 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x16); //   505 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x11, x7, 1536);
-    AMX(3, x11); //   508 sty y5, [scratch+2048*i0+2304]       mlkem.py:21 > reductions.py:69
+    AMX(3, x11); //   508 sty y5, [scratch+2048*i0+2304]       mlkem.py:21 > reductions.py:73
     ADD(x5, x9, 0);
     MOVK(x5, 0x580, 16);
-    AMX(8, x5); //   506 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x5); //   506 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x15, x7, 1600);
     MOVK(x15, 0x600, 48);
-    AMX(3, x15); //   509 sty y6, [scratch+2048*i0+2368]       mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //   509 sty y6, [scratch+2048*i0+2368]       mlkem.py:21 > reductions.py:73
     ADD(x12, x9, -4032);
     ADD(x12, x12, -14675968);
-    AMX(8, x12); //   507 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   507 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x16, x7, 1664);
     MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   513 sty y7, [scratch+2048*i0+2432]       mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //   513 sty y7, [scratch+2048*i0+2432]       mlkem.py:21 > reductions.py:73
     ADD(x11, x9, -3968);
     ADD(x11, x11, -12578816);
-    AMX(8, x11); //   508 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x11); //   508 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x5, x7, 1728);
     MOVK(x5, 0x0, 48);
-    AMX(3, x5); //   517 sty y0, [scratch+2048*i0+2496]       mlkem.py:21 > reductions.py:69
+    AMX(3, x5); //   517 sty y0, [scratch+2048*i0+2496]       mlkem.py:21 > reductions.py:73
     ADD(x15, x9, -320);
     ADD(x15, x15, -10485760);
-    AMX(8, x15); //   509 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   509 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x12, x7, 1792);
     MOVK(x12, 0x100, 48);
-    AMX(3, x12); //   518 sty y1, [scratch+2048*i0+2560]       mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //   518 sty y1, [scratch+2048*i0+2560]       mlkem.py:21 > reductions.py:73
     ADD(x16, x9, -256);
     ADD(x16, x16, -8388608);
-    AMX(8, x16); //   510 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x16); //   510 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x11, x7, 1856);
     MOVK(x11, 0x200, 48);
-    AMX(3, x11); //   519 sty y2, [scratch+2048*i0+2624]       mlkem.py:21 > reductions.py:69
+    AMX(3, x11); //   519 sty y2, [scratch+2048*i0+2624]       mlkem.py:21 > reductions.py:73
     ADD(x5, x9, -192);
     ADD(x5, x5, -6291456);
-    AMX(8, x5); //   511 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x5); //   511 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x15, x7, 1920);
     MOVK(x15, 0x300, 48);
-    AMX(3, x15); //   520 sty y3, [scratch+2048*i0+2688]       mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //   520 sty y3, [scratch+2048*i0+2688]       mlkem.py:21 > reductions.py:73
     ADD(x12, x9, -128);
     ADD(x12, x12, -4194304);
-    AMX(8, x12); //   512 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   512 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x16, x7, 1984);
     MOVK(x16, 0x400, 48);
-    AMX(3, x16); //   521 sty y4, [scratch+2048*i0+2752]       mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //   521 sty y4, [scratch+2048*i0+2752]       mlkem.py:21 > reductions.py:73
     ADD(x11, x9, -64);
     ADD(x11, x11, -2097152);
-    AMX(8, x11); //   513 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x11); //   513 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x5, x9, -1344);
     MOVK(x5, 0x7e0, 16);
-    AMX(8, x5); //   514 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x5); //   514 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x7, x7, 2048);
     ADD(x4, x4, 2048);
   } while (AGAIN(x6));
   ADD(x13, x2, 2944);
   ADD(x13, x13, 12288);
   MOVK(x13, 0x700, 48);
-  AMX(3, x13); //  2078 sty y7, [scratch+15232]              mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //  2078 sty y7, [scratch+15232]              mlkem.py:21 > reductions.py:73
   ADD(x6, x13, 192);
   MOVK(x6, 0x200, 48);
-  AMX(3, x6); //  2081 sty y2, [scratch+15424]              mlkem.py:21 > reductions.py:69
+  AMX(3, x6); //  2081 sty y2, [scratch+15424]              mlkem.py:21 > reductions.py:73
   ADD(x7, x5, -2944);
   ADD(x7, x7, -12578816);
-  AMX(8, x7); //  2069 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //  2069 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x9, x6, 512);
-  AMX(3, x9); //  2085 sty y2, [scratch+15936]              mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //  2085 sty y2, [scratch+15936]              mlkem.py:21 > reductions.py:73
   ADD(x4, x7, -2097152);
-  AMX(8, x4); //  2070 extrh y[128] = z[48].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //  2070 extrh y[128] = z[48].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x6, 448);
-  AMX(3, x10); //  2086 sty y2, [scratch+15872]              mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  2086 sty y2, [scratch+15872]              mlkem.py:21 > reductions.py:73
   ADD(x8, x7, -10485760);
-  AMX(8, x8); //  2071 extrh y[128] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //  2071 extrh y[128] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x14, x2, 2112);
   ADD(x14, x14, 8192);
   MOVK(x14, 0x2900, 48);
-  AMX(4, x14); //  2076 ldz z41, [scratch+10304]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2076 ldz z41, [scratch+10304]             mlkem.py:21 > transforms.py:46
   ADD(x15, x2, 12288);
   MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //  2075 ldz z48, [scratch+12288]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2075 ldz z48, [scratch+12288]             mlkem.py:21 > transforms.py:46
   ADD(x12, x15, -3584);
   MOVK(x12, 0x2200, 48);
-  AMX(4, x12); //  2072 ldz z34, [scratch+8704]              mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2072 ldz z34, [scratch+8704]              mlkem.py:21 > transforms.py:46
   ADD(x16, x2, 3008);
   ADD(x16, x16, 12288);
-  AMX(3, x16); //  2079 sty y0, [scratch+15296]              mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //  2079 sty y0, [scratch+15296]              mlkem.py:21 > reductions.py:73
   ADD(x11, x2, 8192);
   MOVK(x11, 0x2000, 48);
-  AMX(4, x11); //  2073 ldz z32, [scratch+8192]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2073 ldz z32, [scratch+8192]              mlkem.py:21 > transforms.py:46
   ADD(x5, x15, 3200);
   MOVK(x5, 0x300, 48);
-  AMX(3, x5); //  2082 sty y3, [scratch+15488]              mlkem.py:21 > reductions.py:69
+  AMX(3, x5); //  2082 sty y3, [scratch+15488]              mlkem.py:21 > reductions.py:73
   ADD(x13, x7, -3776);
   ADD(x13, x13, -6287360);
-  AMX(8, x13); //  2074 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  2074 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x6, x11, 3072);
   MOVK(x6, 0x2c00, 48);
-  AMX(4, x6); //  2079 ldz z44, [scratch+11264]             mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2079 ldz z44, [scratch+11264]             mlkem.py:21 > transforms.py:46
   ADD(x7, x2, 1536);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //  2077 ldz z6, [scratch+1536]               mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2077 ldz z6, [scratch+1536]               mlkem.py:21 > transforms.py:46
   ADD(x9, x15, 3072);
   MOVK(x9, 0x100, 48);
-  AMX(3, x9); //  2080 sty y1, [scratch+15360]              mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //  2080 sty y1, [scratch+15360]              mlkem.py:21 > reductions.py:73
   ADD(x4, x10, -256);
-  AMX(3, x4); //  2087 sty y2, [scratch+15616]              mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //  2087 sty y2, [scratch+15616]              mlkem.py:21 > reductions.py:73
   ADD(x10, x2, 64);
   MOVK(x10, 0x100, 48);
-  AMX(4, x10); //  2078 ldz z1, [scratch+64]                 mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2078 ldz z1, [scratch+64]                 mlkem.py:21 > transforms.py:46
   ADD(x8, x15, 2816);
   MOVK(x8, 0x500, 48);
-  AMX(3, x8); //  2076 sty y5, [scratch+15104]              mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //  2076 sty y5, [scratch+15104]              mlkem.py:21 > reductions.py:73
   ADD(x14, x13, 3840);
   ADD(x14, x14, 2093056);
-  AMX(8, x14); //  2080 extrh y[192] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //  2080 extrh y[192] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x15, x2, 1600);
   MOVK(x15, 0x700, 48);
-  AMX(4, x15); //  2081 ldz z7, [scratch+1600]               mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2081 ldz z7, [scratch+1600]               mlkem.py:21 > transforms.py:46
   ADD(x12, x7, 3584);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //  2082 ldz z20, [scratch+5120]              mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2082 ldz z20, [scratch+5120]              mlkem.py:21 > transforms.py:46
   ADD(x16, x13, 3968);
   ADD(x16, x16, 12578816);
-  AMX(8, x16); //  2083 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //  2083 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x11, x5, -1152);
   MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //  2182 ldz z56, [scratch+14336]             mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2182 ldz z56, [scratch+14336]             mlkem.py:21 > transforms.py:46
   ADD(x5, x2, 1024);
   MOVK(x5, 0x400, 48);
-  AMX(4, x5); //  2084 ldz z4, [scratch+1024]               mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2084 ldz z4, [scratch+1024]               mlkem.py:21 > transforms.py:46
   ADD(x13, x6, -3584);
   MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //  2085 ldz z30, [scratch+7680]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2085 ldz z30, [scratch+7680]              mlkem.py:21 > transforms.py:46
   ADD(x6, x12, 1024);
   MOVK(x6, 0x1800, 48);
-  AMX(4, x6); //  2086 ldz z24, [scratch+6144]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2086 ldz z24, [scratch+6144]              mlkem.py:21 > transforms.py:46
   ADD(x7, x2, 4096);
   MOVK(x7, 0x1000, 48);
-  AMX(4, x7); //  2087 ldz z16, [scratch+4096]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2087 ldz z16, [scratch+4096]              mlkem.py:21 > transforms.py:46
   ADD(x9, x8, 832);
   MOVK(x9, 0x3f00, 48);
-  AMX(4, x9); //  2209 ldz z63, [scratch+15936]             mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2209 ldz z63, [scratch+15936]             mlkem.py:21 > transforms.py:46
   ADD(x4, x5, 8192);
   MOVK(x4, 0x2400, 48);
-  AMX(4, x4); //  2088 ldz z36, [scratch+9216]              mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2088 ldz z36, [scratch+9216]              mlkem.py:21 > transforms.py:46
   ADD(x10, x14, 3968);
   ADD(x10, x10, 8384512);
-  AMX(8, x10); //  2089 extrh y[64] = z[54].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x10); //  2089 extrh y[64] = z[54].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x8, x7, 1088);
   MOVK(x8, 0x1500, 48);
-  AMX(4, x8); //  2090 ldz z21, [scratch+5184]              mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2090 ldz z21, [scratch+5184]              mlkem.py:21 > transforms.py:46
   ADD(x14, x2, 1088);
   MOVK(x14, 0x500, 48);
-  AMX(4, x14); //  2091 ldz z5, [scratch+1088]               mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2091 ldz z5, [scratch+1088]               mlkem.py:21 > transforms.py:46
   ADD(x15, x7, 1600);
   MOVK(x15, 0x1700, 48);
-  AMX(4, x15); //  2092 ldz z23, [scratch+5696]              mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2092 ldz z23, [scratch+5696]              mlkem.py:21 > transforms.py:46
   ADD(x12, x7, 2560);
   MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //  2093 ldz z26, [scratch+6656]              mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2093 ldz z26, [scratch+6656]              mlkem.py:21 > transforms.py:46
   ADD(x16, x2, 3136);
   MOVK(x16, 0xd00, 48);
-  AMX(4, x16); //  2094 ldz z13, [scratch+3136]              mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2094 ldz z13, [scratch+3136]              mlkem.py:21 > transforms.py:46
   ADD(x11, x9, -192);
   MOVK(x11, 0x700, 48);
-  AMX(3, x11); //  2090 sty y7, [scratch+15744]              mlkem.py:21 > reductions.py:69
+  AMX(3, x11); //  2090 sty y7, [scratch+15744]              mlkem.py:21 > reductions.py:73
   ADD(x5, x10, -4032);
   ADD(x5, x5, -2093056);
-  AMX(8, x5); //  2095 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //  2095 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x13, x4, 4096);
   MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //  2100 ldz z52, [scratch+13312]             mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2100 ldz z52, [scratch+13312]             mlkem.py:21 > transforms.py:46
   ADD(x6, x7, 576);
   MOVK(x6, 0x1300, 48);
-  AMX(4, x6); //  2096 ldz z19, [scratch+4672]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2096 ldz z19, [scratch+4672]              mlkem.py:21 > transforms.py:46
   ADD(x7, x4, 3648);
   MOVK(x7, 0x3300, 48);
-  AMX(4, x7); //  2097 ldz z51, [scratch+12864]             mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2097 ldz z51, [scratch+12864]             mlkem.py:21 > transforms.py:46
   ADD(x9, x7, 2304);
   MOVK(x9, 0x600, 48);
-  AMX(3, x9); //  2088 sty y6, [scratch+15168]              mlkem.py:21 > reductions.py:69
-  AMX(4, x2); //  2098 ldz z0, [scratch]                    mlkem.py:21 > transforms.py:45
+  AMX(3, x9); //  2088 sty y6, [scratch+15168]              mlkem.py:21 > reductions.py:73
+  AMX(4, x2); //  2098 ldz z0, [scratch]                    mlkem.py:21 > transforms.py:46
   ADD(x4, x16, 2496);
   MOVK(x4, 0x1600, 48);
-  AMX(4, x4); //  2099 ldz z22, [scratch+5632]              mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2099 ldz z22, [scratch+5632]              mlkem.py:21 > transforms.py:46
   ADD(x10, x2, 2112);
   MOVK(x10, 0x900, 48);
-  AMX(4, x10); //  2101 ldz z9, [scratch+2112]               mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2101 ldz z9, [scratch+2112]               mlkem.py:21 > transforms.py:46
   ADD(x8, x4, 8192);
   MOVK(x8, 0x3600, 48);
-  AMX(4, x8); //  2102 ldz z54, [scratch+13824]             mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2102 ldz z54, [scratch+13824]             mlkem.py:21 > transforms.py:46
   ADD(x14, x14, 12288);
   MOVK(x14, 0x3500, 48);
-  AMX(4, x14); //  2103 ldz z53, [scratch+13376]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2103 ldz z53, [scratch+13376]             mlkem.py:21 > transforms.py:46
   ADD(x15, x2, 512);
   MOVK(x15, 0x200, 48);
-  AMX(4, x15); //  2104 ldz z2, [scratch+512]                mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2104 ldz z2, [scratch+512]                mlkem.py:21 > transforms.py:46
   ADD(x12, x2, 576);
   MOVK(x12, 0x300, 48);
-  AMX(4, x12); //  2105 ldz z3, [scratch+576]                mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2105 ldz z3, [scratch+576]                mlkem.py:21 > transforms.py:46
   ADD(x16, x4, 4096);
   MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //  2106 ldz z38, [scratch+9728]              mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2106 ldz z38, [scratch+9728]              mlkem.py:21 > transforms.py:46
   ADD(x11, x2, 3072);
   MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //  2107 ldz z12, [scratch+3072]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2107 ldz z12, [scratch+3072]              mlkem.py:21 > transforms.py:46
   ADD(x5, x2, 2048);
   MOVK(x5, 0x800, 48);
-  AMX(4, x5); //  2108 ldz z8, [scratch+2048]               mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2108 ldz z8, [scratch+2048]               mlkem.py:21 > transforms.py:46
   MOVZ(x13, 0x4c00, 0);
   MOVK(x13, 0x7c0, 16);
   MOVK(x13, 0x2200, 48);
-  AMX(8, x13); //  2109 extrh y[0] = z[60].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  2109 extrh y[0] = z[60].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x6, x14, 2496);
   MOVK(x6, 0x3e00, 48);
-  AMX(4, x6); //  2210 ldz z62, [scratch+15872]             mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2210 ldz z62, [scratch+15872]             mlkem.py:21 > transforms.py:46
   ADD(x7, x2, 2624);
   MOVK(x7, 0xb00, 48);
-  AMX(4, x7); //  2110 ldz z11, [scratch+2624]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2110 ldz z11, [scratch+2624]              mlkem.py:21 > transforms.py:46
   ADD(x9, x14, -1600);
   MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //  2111 ldz z46, [scratch+11776]             mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2111 ldz z46, [scratch+11776]             mlkem.py:21 > transforms.py:46
   ADD(x4, x14, 2688);
   MOVK(x4, 0x100, 48);
-  AMX(3, x4); //  2105 sty y1, [scratch+16064]              mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //  2105 sty y1, [scratch+16064]              mlkem.py:21 > reductions.py:73
   ADD(x10, x15, 12288);
   MOVK(x10, 0x3200, 48);
-  AMX(4, x10); //  2112 ldz z50, [scratch+12800]             mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2112 ldz z50, [scratch+12800]             mlkem.py:21 > transforms.py:46
   ADD(x8, x5, 8192);
   MOVK(x8, 0x2800, 48);
-  AMX(4, x8); //  2113 ldz z40, [scratch+10240]             mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2113 ldz z40, [scratch+10240]             mlkem.py:21 > transforms.py:46
   ADD(x14, x13, -4032);
   ADD(x14, x14, -2093056);
-  AMX(8, x14); //  2114 extrh y[64] = z[58].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //  2114 extrh y[64] = z[58].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x15, x10, 2048);
   MOVK(x15, 0x3a00, 48);
-  AMX(4, x15); //  2196 ldz z58, [scratch+14848]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2196 ldz z58, [scratch+14848]             mlkem.py:21 > transforms.py:46
   ADD(x12, x11, 4096);
   MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //  2115 ldz z28, [scratch+7168]              mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2115 ldz z28, [scratch+7168]              mlkem.py:21 > transforms.py:46
   ADD(x16, x2, 4032);
   ADD(x16, x16, 12288);
-  AMX(2, x16); //  2107 stx x0, [scratch+16320]              mlkem.py:21 > reductions.py:69
+  AMX(2, x16); //  2107 stx x0, [scratch+16320]              mlkem.py:21 > reductions.py:73
   ADD(x11, x7, 12288);
   MOVK(x11, 0x3b00, 48);
-  AMX(4, x11); //  2197 ldz z59, [scratch+14912]             mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2197 ldz z59, [scratch+14912]             mlkem.py:21 > transforms.py:46
   ADD(x5, x7, 3584);
   MOVK(x5, 0x1900, 48);
-  AMX(4, x5); //  2116 ldz z25, [scratch+6208]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2116 ldz z25, [scratch+6208]              mlkem.py:21 > transforms.py:46
   ADD(x13, x5, 3584);
   MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //  2117 ldz z39, [scratch+9792]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2117 ldz z39, [scratch+9792]              mlkem.py:21 > transforms.py:46
   ADD(x6, x5, 3072);
   MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //  2118 ldz z37, [scratch+9280]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2118 ldz z37, [scratch+9280]              mlkem.py:21 > transforms.py:46
   ADD(x7, x5, 1024);
   MOVK(x7, 0x1d00, 48);
-  AMX(4, x7); //  2119 ldz z29, [scratch+7232]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2119 ldz z29, [scratch+7232]              mlkem.py:21 > transforms.py:46
   ADD(x9, x14, -3712);
   ADD(x9, x9, -16773120);
-  AMX(8, x9); //  2120 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x9); //  2120 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x4, x8, 512);
   MOVK(x4, 0x2a00, 48);
-  AMX(4, x4); //  2125 ldz z42, [scratch+10752]             mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2125 ldz z42, [scratch+10752]             mlkem.py:21 > transforms.py:46
   ADD(x10, x16, -640);
   MOVK(x10, 0x700, 48);
-  AMX(3, x10); //  2136 sty y7, [scratch+15680]              mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  2136 sty y7, [scratch+15680]              mlkem.py:21 > reductions.py:73
   ADD(x8, x16, -2432);
   MOVK(x8, 0x3700, 48);
-  AMX(4, x8); //  2121 ldz z55, [scratch+13888]             mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2121 ldz z55, [scratch+13888]             mlkem.py:21 > transforms.py:46
   ADD(x14, x2, 2560);
   MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //  2122 ldz z10, [scratch+2560]              mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2122 ldz z10, [scratch+2560]              mlkem.py:21 > transforms.py:46
   ADD(x15, x5, 2560);
   MOVK(x15, 0x2300, 48);
-  AMX(4, x15); //  2123 ldz z35, [scratch+8768]              mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2123 ldz z35, [scratch+8768]              mlkem.py:21 > transforms.py:46
   ADD(x12, x16, -1920);
   MOVK(x12, 0x3900, 48);
-  AMX(4, x12); //  2183 ldz z57, [scratch+14400]             mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2183 ldz z57, [scratch+14400]             mlkem.py:21 > transforms.py:46
   ADD(x16, x14, 1600);
   MOVK(x16, 0x1100, 48);
-  AMX(4, x16); //  2124 ldz z17, [scratch+4160]              mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2124 ldz z17, [scratch+4160]              mlkem.py:21 > transforms.py:46
   ADD(x11, x8, -3072);
   MOVK(x11, 0x2b00, 48);
-  AMX(4, x11); //  2126 ldz z43, [scratch+10816]             mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2126 ldz z43, [scratch+10816]             mlkem.py:21 > transforms.py:46
   ADD(x5, x8, -2048);
   MOVK(x5, 0x2f00, 48);
-  AMX(4, x5); //  2127 ldz z47, [scratch+11840]             mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2127 ldz z47, [scratch+11840]             mlkem.py:21 > transforms.py:46
   ADD(x13, x8, -1536);
   MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //  2128 ldz z49, [scratch+12352]             mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2128 ldz z49, [scratch+12352]             mlkem.py:21 > transforms.py:46
   ADD(x6, x16, 4096);
   MOVK(x6, 0x2100, 48);
-  AMX(4, x6); //  2129 ldz z33, [scratch+8256]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2129 ldz z33, [scratch+8256]              mlkem.py:21 > transforms.py:46
   ADD(x7, x14, 2048);
   MOVK(x7, 0x1200, 48);
-  AMX(4, x7); //  2130 ldz z18, [scratch+4608]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2130 ldz z18, [scratch+4608]              mlkem.py:21 > transforms.py:46
   ADD(x9, x8, 1536);
   MOVK(x9, 0x3d00, 48);
-  AMX(4, x9); //  2205 ldz z61, [scratch+15424]             mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2205 ldz z61, [scratch+15424]             mlkem.py:21 > transforms.py:46
   ADD(x4, x8, 1472);
   MOVK(x4, 0x3c00, 48);
-  AMX(4, x4); //  2204 ldz z60, [scratch+15360]             mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2204 ldz z60, [scratch+15360]             mlkem.py:21 > transforms.py:46
   ADD(x10, x2, 3584);
   MOVK(x10, 0xe00, 48);
-  AMX(4, x10); //  2131 ldz z14, [scratch+3584]              mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2131 ldz z14, [scratch+3584]              mlkem.py:21 > transforms.py:46
   ADD(x8, x8, 2240);
   MOVK(x8, 0x500, 48);
-  AMX(3, x8); //  2127 sty y5, [scratch+16128]              mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //  2127 sty y5, [scratch+16128]              mlkem.py:21 > reductions.py:73
   ADD(x14, x7, 3136);
   MOVK(x14, 0x1f00, 48);
-  AMX(4, x14); //  2132 ldz z31, [scratch+7744]              mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2132 ldz z31, [scratch+7744]              mlkem.py:21 > transforms.py:46
   ADD(x15, x12, -3072);
   MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //  2133 ldz z45, [scratch+11328]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2133 ldz z45, [scratch+11328]             mlkem.py:21 > transforms.py:46
   ADD(x12, x2, 3648);
   MOVK(x12, 0xf00, 48);
-  AMX(4, x12); //  2134 ldz z15, [scratch+3648]              mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2134 ldz z15, [scratch+3648]              mlkem.py:21 > transforms.py:46
   ADD(x16, x10, 3136);
   MOVK(x16, 0x1b00, 48);
-  AMX(4, x16); //  2135 ldz z27, [scratch+6720]              mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2135 ldz z27, [scratch+6720]              mlkem.py:21 > transforms.py:46
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x6e0, 16);
-  AMX(9, x11); //  2211 extrv y[320] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2211 extrv y[320] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
   ADD(x5, x8, 1856);
-  AMX(3, x5); //  2227 sty y5, [scratch+17984]              mlkem.py:21 > transforms.py:47
+  AMX(3, x5); //  2227 sty y5, [scratch+17984]              mlkem.py:21 > transforms.py:48
   ADD(x13, x11, -6291456);
-  AMX(9, x13); //  2212 extrv y[320] = z[0::2, 20]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2212 extrv y[320] = z[0::2, 20]           mlkem.py:21 > transforms.py:48
   ADD(x6, x8, 1664);
-  AMX(3, x6); //  2228 sty y5, [scratch+17792]              mlkem.py:21 > transforms.py:47
+  AMX(3, x6); //  2228 sty y5, [scratch+17792]              mlkem.py:21 > transforms.py:48
   MOVK(x11, 0x5a0, 16);
-  AMX(9, x11); //  2213 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2213 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
   ADD(x7, x8, 1216);
-  AMX(3, x7); //  2229 sty y5, [scratch+17344]              mlkem.py:21 > transforms.py:47
+  AMX(3, x7); //  2229 sty y5, [scratch+17344]              mlkem.py:21 > transforms.py:48
   ADD(x9, x11, -15728640);
-  AMX(9, x9); //  2214 extrv y[320] = z[1::2, 5]            mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2214 extrv y[320] = z[1::2, 5]            mlkem.py:21 > transforms.py:48
   ADD(x4, x8, 2752);
-  AMX(3, x4); //  2230 sty y5, [scratch+18880]              mlkem.py:21 > transforms.py:47
+  AMX(3, x4); //  2230 sty y5, [scratch+18880]              mlkem.py:21 > transforms.py:48
   ADD(x10, x8, -576);
   MOVK(x10, 0x400, 48);
-  AMX(3, x10); //  2137 sty y4, [scratch+15552]              mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  2137 sty y4, [scratch+15552]              mlkem.py:21 > reductions.py:73
   ADD(x8, x2, 3968);
   ADD(x8, x8, 12288);
-  AMX(3, x8); //  2138 sty y0, [scratch+16256]              mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //  2138 sty y0, [scratch+16256]              mlkem.py:21 > reductions.py:73
   ADD(x14, x8, -256);
   MOVK(x14, 0x200, 48);
-  AMX(3, x14); //  2139 sty y2, [scratch+16000]              mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //  2139 sty y2, [scratch+16000]              mlkem.py:21 > reductions.py:73
   ADD(x15, x8, -448);
   MOVK(x15, 0x300, 48);
-  AMX(3, x15); //  2140 sty y3, [scratch+15808]              mlkem.py:21 > reductions.py:69
+  AMX(3, x15); //  2140 sty y3, [scratch+15808]              mlkem.py:21 > reductions.py:73
   ADD(x12, x8, -64);
   MOVK(x12, 0x100, 48);
-  AMX(3, x12); //  2141 sty y1, [scratch+16192]              mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  2141 sty y1, [scratch+16192]              mlkem.py:21 > reductions.py:73
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x780, 16);
-  AMX(9, x16); //  2215 extrv y[384] = z[0::2, 28]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2215 extrv y[384] = z[0::2, 28]           mlkem.py:21 > transforms.py:48
   ADD(x5, x8, 2048);
   MOVK(x5, 0x600, 48);
-  AMX(3, x5); //  2231 sty y6, [scratch+18304]              mlkem.py:21 > transforms.py:47
+  AMX(3, x5); //  2231 sty y6, [scratch+18304]              mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x460, 16);
-  AMX(9, x13); //  2216 extrv x[384] = z[0::2, 3]            mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2216 extrv x[384] = z[0::2, 3]            mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x440, 16);
-  AMX(9, x6); //  2217 extrv x[448] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2217 extrv x[448] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
   ADD(x11, x8, 384);
   MOVK(x11, 0x700, 48);
-  AMX(2, x11); //  2233 stx x7, [scratch+16640]              mlkem.py:21 > transforms.py:47
+  AMX(2, x11); //  2233 stx x7, [scratch+16640]              mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //  2218 extrv y[256] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2218 extrv y[256] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
   ADD(x9, x5, -1600);
-  AMX(2, x9); //  2232 stx x6, [scratch+16704]              mlkem.py:21 > transforms.py:47
+  AMX(2, x9); //  2232 stx x6, [scratch+16704]              mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x14c0, 0);
   MOVK(x4, 0x5c0, 16);
-  AMX(9, x4); //  2219 extrv y[192] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2219 extrv y[192] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
   ADD(x10, x15, 1600);
-  AMX(3, x10); //  2235 sty y3, [scratch+17408]              mlkem.py:21 > transforms.py:47
+  AMX(3, x10); //  2235 sty y3, [scratch+17408]              mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x410, 16);
-  AMX(9, x8); //  2220 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2220 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x7f0, 16);
-  AMX(9, x14); //  2221 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2221 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x5b0, 16);
-  AMX(9, x15); //  2222 extrv y[0] = z[1::2, 13]             mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2222 extrv y[0] = z[1::2, 13]             mlkem.py:21 > transforms.py:48
   ADD(x12, x2, 3008);
   ADD(x12, x12, 16384);
-  AMX(3, x12); //  2238 sty y0, [scratch+19392]              mlkem.py:21 > transforms.py:47
+  AMX(3, x12); //  2238 sty y0, [scratch+19392]              mlkem.py:21 > transforms.py:48
   ADD(x16, x6, 12582912);
-  AMX(9, x16); //  2223 extrv x[448] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2223 extrv x[448] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
   ADD(x5, x11, 384);
-  AMX(2, x5); //  2239 stx x7, [scratch+17024]              mlkem.py:21 > transforms.py:47
+  AMX(2, x5); //  2239 stx x7, [scratch+17024]              mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x470, 16);
-  AMX(9, x13); //  2224 extrv x[128] = z[1::2, 3]            mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2224 extrv x[128] = z[1::2, 3]            mlkem.py:21 > transforms.py:48
   ADD(x6, x12, -640);
   MOVK(x6, 0x200, 48);
-  AMX(2, x6); //  2240 stx x2, [scratch+18752]              mlkem.py:21 > transforms.py:47
+  AMX(2, x6); //  2240 stx x2, [scratch+18752]              mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x630, 16);
-  AMX(9, x11); //  2225 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2225 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x720, 16);
-  AMX(9, x7); //  2226 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2226 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x4c0, 16);
-  AMX(9, x9); //  2227 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2227 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
   ADD(x4, x4, 2097152);
-  AMX(9, x4); //  2228 extrv y[192] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2228 extrv y[192] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x660, 16);
-  AMX(9, x10); //  2229 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2229 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x6a0, 16);
-  AMX(9, x8); //  2230 extrv y[384] = z[0::2, 21]           mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2230 extrv y[384] = z[0::2, 21]           mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x540, 16);
-  AMX(9, x14); //  2231 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2231 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:48
   ADD(x15, x12, -2240);
   MOVK(x15, 0x600, 48);
-  AMX(2, x15); //  2247 stx x6, [scratch+17152]              mlkem.py:21 > transforms.py:47
+  AMX(2, x15); //  2247 stx x6, [scratch+17152]              mlkem.py:21 > transforms.py:48
   ADD(x12, x12, -1664);
   MOVK(x12, 0x300, 48);
-  AMX(2, x12); //  2245 stx x3, [scratch+17728]              mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2245 stx x3, [scratch+17728]              mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x4a0, 16);
-  AMX(9, x16); //  2232 extrv y[0] = z[0::2, 5]              mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2232 extrv y[0] = z[0::2, 5]              mlkem.py:21 > transforms.py:48
   MOVK(x13, 0x740, 16);
-  AMX(9, x13); //  2233 extrv x[128] = z[0::2, 26]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2233 extrv x[128] = z[0::2, 26]           mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x5f0, 16);
-  AMX(9, x5); //  2234 extrv y[64] = z[1::2, 15]            mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2234 extrv y[64] = z[1::2, 15]            mlkem.py:21 > transforms.py:48
   ADD(x6, x2, 2176);
   ADD(x6, x6, 16384);
-  AMX(2, x6); //  2236 stx x0, [scratch+18560]              mlkem.py:21 > transforms.py:47
+  AMX(2, x6); //  2236 stx x0, [scratch+18560]              mlkem.py:21 > transforms.py:48
   MOVK(x10, 0x760, 16);
-  AMX(9, x10); //  2235 extrv x[192] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2235 extrv x[192] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
   ADD(x11, x12, 512);
-  AMX(2, x11); //  2251 stx x3, [scratch+18240]              mlkem.py:21 > transforms.py:47
+  AMX(2, x11); //  2251 stx x3, [scratch+18240]              mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x570, 16);
-  AMX(9, x7); //  2236 extrv x[0] = z[1::2, 11]             mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2236 extrv x[0] = z[1::2, 11]             mlkem.py:21 > transforms.py:48
   ADD(x9, x6, 704);
-  AMX(2, x9); //  2252 stx x0, [scratch+19264]              mlkem.py:21 > transforms.py:47
+  AMX(2, x9); //  2252 stx x0, [scratch+19264]              mlkem.py:21 > transforms.py:48
   ADD(x4, x7, 9437184);
-  AMX(9, x4); //  2237 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2237 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:48
   ADD(x8, x6, -1024);
-  AMX(2, x8); //  2253 stx x0, [scratch+17536]              mlkem.py:21 > transforms.py:47
+  AMX(2, x8); //  2253 stx x0, [scratch+17536]              mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x530, 16);
-  AMX(9, x14); //  2238 extrv x[256] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2238 extrv x[256] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
   ADD(x15, x15, 704);
-  AMX(3, x15); //  2246 sty y6, [scratch+17856]              mlkem.py:21 > transforms.py:47
+  AMX(3, x15); //  2246 sty y6, [scratch+17856]              mlkem.py:21 > transforms.py:48
   MOVK(x10, 0x400, 16);
-  AMX(9, x10); //  2239 extrv x[192] = z[0::2, 0]            mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2239 extrv x[192] = z[0::2, 0]            mlkem.py:21 > transforms.py:48
   ADD(x12, x12, -1216);
-  AMX(2, x12); //  2255 stx x3, [scratch+16512]              mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2255 stx x3, [scratch+16512]              mlkem.py:21 > transforms.py:48
   ADD(x16, x6, -1664);
   MOVK(x16, 0x200, 48);
-  AMX(3, x16); //  2243 sty y2, [scratch+16896]              mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2243 sty y2, [scratch+16896]              mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x6c0, 16);
-  AMX(9, x13); //  2240 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2240 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:48
   ADD(x5, x6, -448);
   MOVK(x5, 0x500, 48);
-  AMX(2, x5); //  2242 stx x5, [scratch+18112]              mlkem.py:21 > transforms.py:47
+  AMX(2, x5); //  2242 stx x5, [scratch+18112]              mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x510, 16);
-  AMX(9, x6); //  2241 extrv x[320] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2241 extrv x[320] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
   ADD(x11, x8, 1984);
   MOVK(x11, 0x100, 48);
-  AMX(3, x11); //  2250 sty y1, [scratch+19520]              mlkem.py:21 > transforms.py:47
+  AMX(3, x11); //  2250 sty y1, [scratch+19520]              mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5d0, 16);
-  AMX(9, x7); //  2242 extrv y[320] = z[1::2, 14]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2242 extrv y[320] = z[1::2, 14]           mlkem.py:21 > transforms.py:48
   ADD(x9, x5, 1344);
-  AMX(3, x9); //  2258 sty y5, [scratch+19456]              mlkem.py:21 > transforms.py:47
+  AMX(3, x9); //  2258 sty y5, [scratch+19456]              mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1580, 0);
   MOVK(x4, 0x7d0, 16);
-  AMX(9, x4); //  2243 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2243 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x490, 16);
-  AMX(9, x8); //  2244 extrv y[64] = z[1::2, 4]             mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2244 extrv y[64] = z[1::2, 4]             mlkem.py:21 > transforms.py:48
   ADD(x14, x5, 1024);
   MOVK(x14, 0x400, 48);
-  AMX(2, x14); //  2254 stx x4, [scratch+19136]              mlkem.py:21 > transforms.py:47
+  AMX(2, x14); //  2254 stx x4, [scratch+19136]              mlkem.py:21 > transforms.py:48
   ADD(x15, x11, -704);
-  AMX(3, x15); //  2260 sty y1, [scratch+18816]              mlkem.py:21 > transforms.py:47
+  AMX(3, x15); //  2260 sty y1, [scratch+18816]              mlkem.py:21 > transforms.py:48
   MOVK(x7, 0x7e0, 16);
-  AMX(9, x7); //  2245 extrv y[320] = z[0::2, 31]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2245 extrv y[320] = z[0::2, 31]           mlkem.py:21 > transforms.py:48
   ADD(x10, x16, 1024);
-  AMX(3, x10); //  2256 sty y2, [scratch+17920]              mlkem.py:21 > transforms.py:47
+  AMX(3, x10); //  2256 sty y2, [scratch+17920]              mlkem.py:21 > transforms.py:48
   MOVK(x8, 0x6b0, 16);
-  AMX(9, x8); //  2246 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2246 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x640, 16);
-  AMX(9, x12); //  2247 extrv x[256] = z[0::2, 18]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2247 extrv x[256] = z[0::2, 18]           mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x750, 16);
-  AMX(9, x16); //  2248 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2248 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
   ADD(x13, x5, -640);
   MOVK(x13, 0x300, 48);
-  AMX(3, x13); //  2244 sty y3, [scratch+17472]              mlkem.py:21 > transforms.py:47
+  AMX(3, x13); //  2244 sty y3, [scratch+17472]              mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x6f0, 16);
-  AMX(9, x5); //  2249 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2249 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x520, 16);
-  AMX(9, x6); //  2250 extrv x[192] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2250 extrv x[192] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
   ADD(x11, x14, -1472);
-  AMX(2, x11); //  2263 stx x4, [scratch+17664]              mlkem.py:21 > transforms.py:47
+  AMX(2, x11); //  2263 stx x4, [scratch+17664]              mlkem.py:21 > transforms.py:48
   ADD(x9, x12, -15728640);
-  AMX(9, x9); //  2251 extrv x[256] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2251 extrv x[256] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
   ADD(x4, x13, -384);
-  AMX(2, x4); //  2266 stx x3, [scratch+17088]              mlkem.py:21 > transforms.py:47
+  AMX(2, x4); //  2266 stx x3, [scratch+17088]              mlkem.py:21 > transforms.py:48
   MOVK(x6, 0x700, 16);
-  AMX(9, x6); //  2252 extrv x[192] = z[0::2, 24]           mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2252 extrv x[192] = z[0::2, 24]           mlkem.py:21 > transforms.py:48
   ADD(x14, x13, 576);
-  AMX(2, x14); //  2268 stx x3, [scratch+18048]              mlkem.py:21 > transforms.py:47
+  AMX(2, x14); //  2268 stx x3, [scratch+18048]              mlkem.py:21 > transforms.py:48
   ADD(x15, x11, -704);
-  AMX(3, x15); //  2241 sty y4, [scratch+16960]              mlkem.py:21 > transforms.py:47
+  AMX(3, x15); //  2241 sty y4, [scratch+16960]              mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x580, 16);
-  AMX(9, x7); //  2253 extrv y[128] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2253 extrv y[128] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
   ADD(x10, x2, 448);
   ADD(x10, x10, 16384);
-  AMX(3, x10); //  2248 sty y0, [scratch+16832]              mlkem.py:21 > transforms.py:47
+  AMX(3, x10); //  2248 sty y0, [scratch+16832]              mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x560, 16);
-  AMX(9, x8); //  2254 extrv x[0] = z[0::2, 11]             mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2254 extrv x[0] = z[0::2, 11]             mlkem.py:21 > transforms.py:48
   ADD(x12, x10, 1664);
   MOVK(x12, 0x500, 48);
-  AMX(3, x12); //  2261 sty y5, [scratch+18496]              mlkem.py:21 > transforms.py:47
+  AMX(3, x12); //  2261 sty y5, [scratch+18496]              mlkem.py:21 > transforms.py:48
   ADD(x16, x12, 576);
-  AMX(2, x16); //  2257 stx x5, [scratch+19072]              mlkem.py:21 > transforms.py:47
+  AMX(2, x16); //  2257 stx x5, [scratch+19072]              mlkem.py:21 > transforms.py:48
   ADD(x13, x10, 384);
-  AMX(2, x13); //  2270 stx x0, [scratch+17216]              mlkem.py:21 > transforms.py:47
+  AMX(2, x13); //  2270 stx x0, [scratch+17216]              mlkem.py:21 > transforms.py:48
   ADD(x5, x8, 12582912);
-  AMX(9, x5); //  2255 extrv x[0] = z[0::2, 17]             mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2255 extrv x[0] = z[0::2, 17]             mlkem.py:21 > transforms.py:48
   ADD(x11, x10, 1344);
   MOVK(x11, 0x200, 48);
-  AMX(2, x11); //  2249 stx x2, [scratch+18176]              mlkem.py:21 > transforms.py:47
+  AMX(2, x11); //  2249 stx x2, [scratch+18176]              mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x450, 16);
-  AMX(9, x9); //  2256 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2256 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1500, 0);
   MOVK(x4, 0x590, 16);
-  AMX(9, x4); //  2257 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2257 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
   ADD(x6, x15, 2368);
-  AMX(3, x6); //  2273 sty y4, [scratch+19328]              mlkem.py:21 > transforms.py:47
+  AMX(3, x6); //  2273 sty y4, [scratch+19328]              mlkem.py:21 > transforms.py:48
   ADD(x14, x4, -10485760);
-  AMX(9, x14); //  2258 extrv y[256] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2258 extrv y[256] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
   ADD(x15, x10, 768);
-  AMX(2, x15); //  2271 stx x0, [scratch+17600]              mlkem.py:21 > transforms.py:47
+  AMX(2, x15); //  2271 stx x0, [scratch+17600]              mlkem.py:21 > transforms.py:48
   ADD(x7, x6, -128);
-  AMX(2, x7); //  2267 stx x4, [scratch+19200]              mlkem.py:21 > transforms.py:47
+  AMX(2, x7); //  2267 stx x4, [scratch+19200]              mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x7c0, 16);
-  AMX(9, x10); //  2259 extrv y[320] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2259 extrv y[320] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
   ADD(x8, x12, -64);
-  AMX(3, x8); //  2275 sty y5, [scratch+18432]              mlkem.py:21 > transforms.py:47
+  AMX(3, x8); //  2275 sty y5, [scratch+18432]              mlkem.py:21 > transforms.py:48
   ADD(x12, x10, -2097152);
-  AMX(9, x12); //  2260 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2260 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
   ADD(x16, x8, -64);
-  AMX(3, x16); //  2276 sty y5, [scratch+18368]              mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2276 sty y5, [scratch+18368]              mlkem.py:21 > transforms.py:48
   MOVK(x10, 0x4d0, 16);
-  AMX(9, x10); //  2261 extrv y[320] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2261 extrv y[320] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
   ADD(x13, x8, 512);
-  AMX(3, x13); //  2277 sty y5, [scratch+18944]              mlkem.py:21 > transforms.py:47
+  AMX(3, x13); //  2277 sty y5, [scratch+18944]              mlkem.py:21 > transforms.py:48
   ADD(x5, x10, -5242880);
-  AMX(9, x5); //  2262 extrv y[320] = z[0::2, 4]            mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2262 extrv y[320] = z[0::2, 4]            mlkem.py:21 > transforms.py:48
   ADD(x11, x8, -1664);
-  AMX(3, x11); //  2278 sty y5, [scratch+16768]              mlkem.py:21 > transforms.py:47
+  AMX(3, x11); //  2278 sty y5, [scratch+16768]              mlkem.py:21 > transforms.py:48
   ADD(x9, x15, -320);
   MOVK(x9, 0x200, 48);
-  AMX(3, x9); //  2269 sty y2, [scratch+17280]              mlkem.py:21 > transforms.py:47
+  AMX(3, x9); //  2269 sty y2, [scratch+17280]              mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x10c0, 0);
   MOVK(x4, 0x420, 16);
-  AMX(9, x4); //  2263 extrv x[192] = z[0::2, 1]            mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2263 extrv x[192] = z[0::2, 1]            mlkem.py:21 > transforms.py:48
   ADD(x6, x15, -1024);
   MOVK(x6, 0x300, 48);
-  AMX(2, x6); //  2279 stx x3, [scratch+16576]              mlkem.py:21 > transforms.py:47
+  AMX(2, x6); //  2279 stx x3, [scratch+16576]              mlkem.py:21 > transforms.py:48
   MOVK(x4, 0x670, 16);
-  AMX(9, x4); //  2264 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2264 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x430, 16);
-  AMX(9, x14); //  2265 extrv x[0] = z[1::2, 1]              mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2265 extrv x[0] = z[1::2, 1]              mlkem.py:21 > transforms.py:48
   MOVK(x10, 0x7b0, 16);
-  AMX(9, x10); //  2266 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2266 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x770, 16);
-  AMX(9, x15); //  2267 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2267 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x730, 16);
-  AMX(9, x7); //  2268 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2268 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:48
   ADD(x8, x6, 2432);
   MOVK(x8, 0x400, 48);
-  AMX(3, x8); //  2274 sty y4, [scratch+19008]              mlkem.py:21 > transforms.py:47
+  AMX(3, x8); //  2274 sty y4, [scratch+19008]              mlkem.py:21 > transforms.py:48
   ADD(x12, x2, 2240);
   ADD(x12, x12, 16384);
-  AMX(2, x12); //  2281 stx x0, [scratch+18624]              mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2281 stx x0, [scratch+18624]              mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x6d0, 16);
-  AMX(9, x16); //  2269 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2269 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x710, 16);
-  AMX(9, x13); //  2270 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2270 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
   MOVK(x14, 0x610, 16);
-  AMX(9, x14); //  2271 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2271 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:48
   ADD(x5, x9, 1408);
-  AMX(2, x5); //  2272 stx x2, [scratch+18688]              mlkem.py:21 > transforms.py:47
+  AMX(2, x5); //  2272 stx x2, [scratch+18688]              mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x650, 16);
-  AMX(9, x11); //  2272 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2272 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x790, 16);
-  AMX(9, x9); //  2273 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2273 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x690, 16);
-  AMX(9, x6); //  2274 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2274 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:48
   ADD(x4, x2, 128);
   ADD(x10, x12, 960);
   MOVK(x14, 0x400, 16);
@@ -2904,1098 +2904,1098 @@ __attribute__((noinline)) static void amx_mlkem_ntt32_m1_body(uint64_t x0, uint6
   MOVK(x6, 0x480, 16);
   MOVZ(x8, 0x3, 0);
   do { // for i0 < 3
-    AMX(4, x4); //  2275 ldz z0, [scratch+128*i0+128]         mlkem.py:21 > transforms.py:45
-    AMX(2, x10); //  2287 stx x0, [scratch+4096*i0+19584]      mlkem.py:21 > transforms.py:47
+    AMX(4, x4); //  2275 ldz z0, [scratch+128*i0+128]         mlkem.py:21 > transforms.py:46
+    AMX(2, x10); //  2287 stx x0, [scratch+4096*i0+19584]      mlkem.py:21 > transforms.py:48
     ADD(x12, x4, 512);
     MOVK(x12, 0x200, 48);
-    AMX(4, x12); //  2276 ldz z2, [scratch+128*i0+640]         mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2276 ldz z2, [scratch+128*i0+640]         mlkem.py:21 > transforms.py:46
     ADD(x16, x10, 64);
     MOVK(x16, 0x100, 48);
-    AMX(2, x16); //  2264 stx x1, [scratch+4096*i0+19648]      mlkem.py:21 > transforms.py:47
+    AMX(2, x16); //  2264 stx x1, [scratch+4096*i0+19648]      mlkem.py:21 > transforms.py:48
     ADD(x13, x4, 1024);
     MOVK(x13, 0x400, 48);
-    AMX(4, x13); //  2277 ldz z4, [scratch+128*i0+1152]        mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2277 ldz z4, [scratch+128*i0+1152]        mlkem.py:21 > transforms.py:46
     ADD(x5, x10, 128);
     MOVK(x5, 0x200, 48);
-    AMX(2, x5); //  2288 stx x2, [scratch+4096*i0+19712]      mlkem.py:21 > transforms.py:47
+    AMX(2, x5); //  2288 stx x2, [scratch+4096*i0+19712]      mlkem.py:21 > transforms.py:48
     ADD(x9, x4, 1536);
     MOVK(x9, 0x600, 48);
-    AMX(4, x9); //  2278 ldz z6, [scratch+128*i0+1664]        mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2278 ldz z6, [scratch+128*i0+1664]        mlkem.py:21 > transforms.py:46
     ADD(x12, x10, 192);
     MOVK(x12, 0x300, 48);
-    AMX(2, x12); //  2280 stx x3, [scratch+4096*i0+19776]      mlkem.py:21 > transforms.py:47
+    AMX(2, x12); //  2280 stx x3, [scratch+4096*i0+19776]      mlkem.py:21 > transforms.py:48
     ADD(x16, x4, 2048);
     MOVK(x16, 0x800, 48);
-    AMX(4, x16); //  2279 ldz z8, [scratch+128*i0+2176]        mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2279 ldz z8, [scratch+128*i0+2176]        mlkem.py:21 > transforms.py:46
     ADD(x13, x10, 256);
-    AMX(3, x13); //  2290 sty y0, [scratch+4096*i0+19840]      mlkem.py:21 > transforms.py:47
+    AMX(3, x13); //  2290 sty y0, [scratch+4096*i0+19840]      mlkem.py:21 > transforms.py:48
     ADD(x5, x4, 2560);
     MOVK(x5, 0xa00, 48);
-    AMX(4, x5); //  2280 ldz z10, [scratch+128*i0+2688]       mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2280 ldz z10, [scratch+128*i0+2688]       mlkem.py:21 > transforms.py:46
     ADD(x9, x10, 320);
     MOVK(x9, 0x100, 48);
-    AMX(3, x9); //  2282 sty y1, [scratch+4096*i0+19904]      mlkem.py:21 > transforms.py:47
+    AMX(3, x9); //  2282 sty y1, [scratch+4096*i0+19904]      mlkem.py:21 > transforms.py:48
     ADD(x12, x4, 3072);
     MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //  2281 ldz z12, [scratch+128*i0+3200]       mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2281 ldz z12, [scratch+128*i0+3200]       mlkem.py:21 > transforms.py:46
     ADD(x16, x10, 384);
     MOVK(x16, 0x200, 48);
-    AMX(3, x16); //  2285 sty y2, [scratch+4096*i0+19968]      mlkem.py:21 > transforms.py:47
+    AMX(3, x16); //  2285 sty y2, [scratch+4096*i0+19968]      mlkem.py:21 > transforms.py:48
     ADD(x13, x4, 3584);
     MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //  2282 ldz z14, [scratch+128*i0+3712]       mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2282 ldz z14, [scratch+128*i0+3712]       mlkem.py:21 > transforms.py:46
     ADD(x5, x10, 448);
     MOVK(x5, 0x300, 48);
-    AMX(3, x5); //  2283 sty y3, [scratch+4096*i0+20032]      mlkem.py:21 > transforms.py:47
+    AMX(3, x5); //  2283 sty y3, [scratch+4096*i0+20032]      mlkem.py:21 > transforms.py:48
     ADD(x9, x4, 4096);
     MOVK(x9, 0x1000, 48);
-    AMX(4, x9); //  2283 ldz z16, [scratch+128*i0+4224]       mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2283 ldz z16, [scratch+128*i0+4224]       mlkem.py:21 > transforms.py:46
     ADD(x12, x10, 512);
     MOVK(x12, 0x400, 48);
-    AMX(2, x12); //  2286 stx x4, [scratch+4096*i0+20096]      mlkem.py:21 > transforms.py:47
+    AMX(2, x12); //  2286 stx x4, [scratch+4096*i0+20096]      mlkem.py:21 > transforms.py:48
     ADD(x16, x9, 512);
     MOVK(x16, 0x1200, 48);
-    AMX(4, x16); //  2284 ldz z18, [scratch+128*i0+4736]       mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2284 ldz z18, [scratch+128*i0+4736]       mlkem.py:21 > transforms.py:46
     ADD(x13, x10, 576);
     MOVK(x13, 0x500, 48);
-    AMX(2, x13); //  2284 stx x5, [scratch+4096*i0+20160]      mlkem.py:21 > transforms.py:47
+    AMX(2, x13); //  2284 stx x5, [scratch+4096*i0+20160]      mlkem.py:21 > transforms.py:48
     ADD(x5, x9, 1024);
     MOVK(x5, 0x1400, 48);
-    AMX(4, x5); //  2285 ldz z20, [scratch+128*i0+5248]       mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2285 ldz z20, [scratch+128*i0+5248]       mlkem.py:21 > transforms.py:46
     ADD(x9, x10, 640);
     MOVK(x9, 0x600, 48);
-    AMX(2, x9); //  2289 stx x6, [scratch+4096*i0+20224]      mlkem.py:21 > transforms.py:47
+    AMX(2, x9); //  2289 stx x6, [scratch+4096*i0+20224]      mlkem.py:21 > transforms.py:48
     ADD(x12, x5, 512);
     MOVK(x12, 0x1600, 48);
-    AMX(4, x12); //  2286 ldz z22, [scratch+128*i0+5760]       mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2286 ldz z22, [scratch+128*i0+5760]       mlkem.py:21 > transforms.py:46
     ADD(x16, x10, 704);
     MOVK(x16, 0x700, 48);
-    AMX(2, x16); //  2291 stx x7, [scratch+4096*i0+20288]      mlkem.py:21 > transforms.py:47
+    AMX(2, x16); //  2291 stx x7, [scratch+4096*i0+20288]      mlkem.py:21 > transforms.py:48
     ADD(x13, x5, 1024);
     MOVK(x13, 0x1800, 48);
-    AMX(4, x13); //  2287 ldz z24, [scratch+128*i0+6272]       mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2287 ldz z24, [scratch+128*i0+6272]       mlkem.py:21 > transforms.py:46
     ADD(x5, x10, 768);
     MOVK(x5, 0x400, 48);
-    AMX(3, x5); //  2292 sty y4, [scratch+4096*i0+20352]      mlkem.py:21 > transforms.py:47
+    AMX(3, x5); //  2292 sty y4, [scratch+4096*i0+20352]      mlkem.py:21 > transforms.py:48
     ADD(x9, x12, 1024);
     MOVK(x9, 0x1a00, 48);
-    AMX(4, x9); //  2288 ldz z26, [scratch+128*i0+6784]       mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2288 ldz z26, [scratch+128*i0+6784]       mlkem.py:21 > transforms.py:46
     ADD(x12, x10, 832);
     MOVK(x12, 0x500, 48);
-    AMX(3, x12); //  2293 sty y5, [scratch+4096*i0+20416]      mlkem.py:21 > transforms.py:47
+    AMX(3, x12); //  2293 sty y5, [scratch+4096*i0+20416]      mlkem.py:21 > transforms.py:48
     ADD(x16, x13, 1024);
     MOVK(x16, 0x1c00, 48);
-    AMX(4, x16); //  2289 ldz z28, [scratch+128*i0+7296]       mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2289 ldz z28, [scratch+128*i0+7296]       mlkem.py:21 > transforms.py:46
     ADD(x13, x10, 896);
     MOVK(x13, 0x600, 48);
-    AMX(3, x13); //  2294 sty y6, [scratch+4096*i0+20480]      mlkem.py:21 > transforms.py:47
+    AMX(3, x13); //  2294 sty y6, [scratch+4096*i0+20480]      mlkem.py:21 > transforms.py:48
     ADD(x5, x9, 1024);
     MOVK(x5, 0x1e00, 48);
-    AMX(4, x5); //  2290 ldz z30, [scratch+128*i0+7808]       mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2290 ldz z30, [scratch+128*i0+7808]       mlkem.py:21 > transforms.py:46
     ADD(x9, x10, 960);
     MOVK(x9, 0x700, 48);
-    AMX(3, x9); //  2295 sty y7, [scratch+4096*i0+20544]      mlkem.py:21 > transforms.py:47
+    AMX(3, x9); //  2295 sty y7, [scratch+4096*i0+20544]      mlkem.py:21 > transforms.py:48
     ADD(x12, x4, 8192);
     MOVK(x12, 0x2000, 48);
-    AMX(4, x12); //  2291 ldz z32, [scratch+128*i0+8320]       mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2291 ldz z32, [scratch+128*i0+8320]       mlkem.py:21 > transforms.py:46
     ADD(x16, x12, 512);
     MOVK(x16, 0x2200, 48);
-    AMX(4, x16); //  2292 ldz z34, [scratch+128*i0+8832]       mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2292 ldz z34, [scratch+128*i0+8832]       mlkem.py:21 > transforms.py:46
     ADD(x13, x12, 1024);
     MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //  2293 ldz z36, [scratch+128*i0+9344]       mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2293 ldz z36, [scratch+128*i0+9344]       mlkem.py:21 > transforms.py:46
     ADD(x5, x12, 1536);
     MOVK(x5, 0x2600, 48);
-    AMX(4, x5); //  2294 ldz z38, [scratch+128*i0+9856]       mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2294 ldz z38, [scratch+128*i0+9856]       mlkem.py:21 > transforms.py:46
     ADD(x9, x12, 2048);
     MOVK(x9, 0x2800, 48);
-    AMX(4, x9); //  2295 ldz z40, [scratch+128*i0+10368]      mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2295 ldz z40, [scratch+128*i0+10368]      mlkem.py:21 > transforms.py:46
     ADD(x12, x12, 2560);
     MOVK(x12, 0x2a00, 48);
-    AMX(4, x12); //  2296 ldz z42, [scratch+128*i0+10880]      mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2296 ldz z42, [scratch+128*i0+10880]      mlkem.py:21 > transforms.py:46
     ADD(x16, x5, 1536);
     MOVK(x16, 0x2c00, 48);
-    AMX(4, x16); //  2297 ldz z44, [scratch+128*i0+11392]      mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2297 ldz z44, [scratch+128*i0+11392]      mlkem.py:21 > transforms.py:46
     ADD(x13, x5, 2048);
     MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); //  2298 ldz z46, [scratch+128*i0+11904]      mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2298 ldz z46, [scratch+128*i0+11904]      mlkem.py:21 > transforms.py:46
     ADD(x5, x4, 12288);
     MOVK(x5, 0x3000, 48);
-    AMX(4, x5); //  2299 ldz z48, [scratch+128*i0+12416]      mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2299 ldz z48, [scratch+128*i0+12416]      mlkem.py:21 > transforms.py:46
     ADD(x9, x5, 512);
     MOVK(x9, 0x3200, 48);
-    AMX(4, x9); //  2300 ldz z50, [scratch+128*i0+12928]      mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2300 ldz z50, [scratch+128*i0+12928]      mlkem.py:21 > transforms.py:46
     ADD(x12, x5, 1024);
     MOVK(x12, 0x3400, 48);
-    AMX(4, x12); //  2301 ldz z52, [scratch+128*i0+13440]      mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2301 ldz z52, [scratch+128*i0+13440]      mlkem.py:21 > transforms.py:46
     ADD(x16, x5, 1536);
     MOVK(x16, 0x3600, 48);
-    AMX(4, x16); //  2302 ldz z54, [scratch+128*i0+13952]      mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2302 ldz z54, [scratch+128*i0+13952]      mlkem.py:21 > transforms.py:46
     ADD(x13, x5, 2048);
     MOVK(x13, 0x3800, 48);
-    AMX(4, x13); //  2303 ldz z56, [scratch+128*i0+14464]      mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2303 ldz z56, [scratch+128*i0+14464]      mlkem.py:21 > transforms.py:46
     ADD(x5, x5, 2560);
     MOVK(x5, 0x3a00, 48);
-    AMX(4, x5); //  2304 ldz z58, [scratch+128*i0+14976]      mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2304 ldz z58, [scratch+128*i0+14976]      mlkem.py:21 > transforms.py:46
     ADD(x9, x5, 512);
     MOVK(x9, 0x3c00, 48);
-    AMX(4, x9); //  2305 ldz z60, [scratch+128*i0+15488]      mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2305 ldz z60, [scratch+128*i0+15488]      mlkem.py:21 > transforms.py:46
     ADD(x12, x5, 1024);
     MOVK(x12, 0x3e00, 48);
-    AMX(4, x12); //  2306 ldz z62, [scratch+128*i0+16000]      mlkem.py:21 > transforms.py:45
-    AMX(9, x14); //  2307 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:47
-    AMX(9, x15); //  2308 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:47
-    AMX(9, x11); //  2309 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
-    AMX(9, x7); //  2310 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:47
-    AMX(9, x6); //  2311 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:47
+    AMX(4, x12); //  2306 ldz z62, [scratch+128*i0+16000]      mlkem.py:21 > transforms.py:46
+    AMX(9, x14); //  2307 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:48
+    AMX(9, x15); //  2308 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:48
+    AMX(9, x11); //  2309 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
+    AMX(9, x7); //  2310 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:48
+    AMX(9, x6); //  2311 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:48
     MOVZ(x16, 0x1440, 0);
     MOVK(x16, 0x4a0, 16);
-    AMX(9, x16); //  2312 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2312 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:48
     MOVZ(x13, 0x1480, 0);
     MOVK(x13, 0x4c0, 16);
-    AMX(9, x13); //  2313 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2313 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
     MOVZ(x5, 0x14c0, 0);
     MOVK(x5, 0x4e0, 16);
-    AMX(9, x5); //  2314 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2314 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
     MOVZ(x9, 0x1100, 0);
     MOVK(x9, 0x500, 16);
-    AMX(9, x9); //  2315 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2315 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
     MOVZ(x12, 0x1140, 0);
     MOVK(x12, 0x520, 16);
-    AMX(9, x12); //  2316 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+    AMX(9, x12); //  2316 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
     MOVZ(x16, 0x1180, 0);
     MOVK(x16, 0x540, 16);
-    AMX(9, x16); //  2317 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2317 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:48
     MOVZ(x13, 0x11c0, 0);
     MOVK(x13, 0x560, 16);
-    AMX(9, x13); //  2318 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2318 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:48
     MOVZ(x5, 0x1500, 0);
     MOVK(x5, 0x580, 16);
-    AMX(9, x5); //  2319 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2319 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
     MOVZ(x9, 0x1540, 0);
     MOVK(x9, 0x5a0, 16);
-    AMX(9, x9); //  2320 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2320 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
     MOVZ(x12, 0x1580, 0);
     MOVK(x12, 0x5c0, 16);
-    AMX(9, x12); //  2321 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+    AMX(9, x12); //  2321 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
     MOVZ(x16, 0x15c0, 0);
     MOVK(x16, 0x5e0, 16);
-    AMX(9, x16); //  2322 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2322 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
     ADD(x13, x10, 1024);
-    AMX(2, x13); //  2323 stx x0, [scratch+4096*i0+20608]      mlkem.py:21 > transforms.py:47
+    AMX(2, x13); //  2323 stx x0, [scratch+4096*i0+20608]      mlkem.py:21 > transforms.py:48
     MOVZ(x5, 0x1000, 0);
     MOVK(x5, 0x600, 16);
-    AMX(9, x5); //  2323 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2323 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:48
     ADD(x9, x10, 1088);
     MOVK(x9, 0x100, 48);
-    AMX(2, x9); //  2324 stx x1, [scratch+4096*i0+20672]      mlkem.py:21 > transforms.py:47
+    AMX(2, x9); //  2324 stx x1, [scratch+4096*i0+20672]      mlkem.py:21 > transforms.py:48
     MOVZ(x12, 0x1040, 0);
     MOVK(x12, 0x620, 16);
-    AMX(9, x12); //  2324 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:47
+    AMX(9, x12); //  2324 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:48
     ADD(x16, x10, 1152);
     MOVK(x16, 0x200, 48);
-    AMX(2, x16); //  2325 stx x2, [scratch+4096*i0+20736]      mlkem.py:21 > transforms.py:47
+    AMX(2, x16); //  2325 stx x2, [scratch+4096*i0+20736]      mlkem.py:21 > transforms.py:48
     MOVZ(x13, 0x1080, 0);
     MOVK(x13, 0x640, 16);
-    AMX(9, x13); //  2325 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2325 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:48
     ADD(x5, x10, 1216);
     MOVK(x5, 0x300, 48);
-    AMX(2, x5); //  2326 stx x3, [scratch+4096*i0+20800]      mlkem.py:21 > transforms.py:47
+    AMX(2, x5); //  2326 stx x3, [scratch+4096*i0+20800]      mlkem.py:21 > transforms.py:48
     MOVZ(x9, 0x10c0, 0);
     MOVK(x9, 0x660, 16);
-    AMX(9, x9); //  2326 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2326 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
     ADD(x12, x10, 1280);
-    AMX(3, x12); //  2327 sty y0, [scratch+4096*i0+20864]      mlkem.py:21 > transforms.py:47
+    AMX(3, x12); //  2327 sty y0, [scratch+4096*i0+20864]      mlkem.py:21 > transforms.py:48
     MOVZ(x16, 0x1400, 0);
     MOVK(x16, 0x680, 16);
-    AMX(9, x16); //  2327 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2327 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:48
     ADD(x13, x10, 1344);
     MOVK(x13, 0x100, 48);
-    AMX(3, x13); //  2328 sty y1, [scratch+4096*i0+20928]      mlkem.py:21 > transforms.py:47
+    AMX(3, x13); //  2328 sty y1, [scratch+4096*i0+20928]      mlkem.py:21 > transforms.py:48
     MOVZ(x5, 0x1440, 0);
     MOVK(x5, 0x6a0, 16);
-    AMX(9, x5); //  2328 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2328 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:48
     ADD(x9, x10, 1408);
     MOVK(x9, 0x200, 48);
-    AMX(3, x9); //  2329 sty y2, [scratch+4096*i0+20992]      mlkem.py:21 > transforms.py:47
+    AMX(3, x9); //  2329 sty y2, [scratch+4096*i0+20992]      mlkem.py:21 > transforms.py:48
     MOVZ(x12, 0x1480, 0);
     MOVK(x12, 0x6c0, 16);
-    AMX(9, x12); //  2329 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:47
+    AMX(9, x12); //  2329 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:48
     ADD(x16, x10, 1472);
     MOVK(x16, 0x300, 48);
-    AMX(3, x16); //  2330 sty y3, [scratch+4096*i0+21056]      mlkem.py:21 > transforms.py:47
+    AMX(3, x16); //  2330 sty y3, [scratch+4096*i0+21056]      mlkem.py:21 > transforms.py:48
     MOVZ(x13, 0x14c0, 0);
     MOVK(x13, 0x6e0, 16);
-    AMX(9, x13); //  2330 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2330 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
     ADD(x5, x10, 1536);
     MOVK(x5, 0x400, 48);
-    AMX(2, x5); //  2331 stx x4, [scratch+4096*i0+21120]      mlkem.py:21 > transforms.py:47
+    AMX(2, x5); //  2331 stx x4, [scratch+4096*i0+21120]      mlkem.py:21 > transforms.py:48
     MOVZ(x9, 0x1100, 0);
     MOVK(x9, 0x700, 16);
-    AMX(9, x9); //  2331 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2331 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:48
     ADD(x12, x10, 1600);
     MOVK(x12, 0x500, 48);
-    AMX(2, x12); //  2332 stx x5, [scratch+4096*i0+21184]      mlkem.py:21 > transforms.py:47
+    AMX(2, x12); //  2332 stx x5, [scratch+4096*i0+21184]      mlkem.py:21 > transforms.py:48
     MOVZ(x16, 0x1140, 0);
     MOVK(x16, 0x720, 16);
-    AMX(9, x16); //  2332 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2332 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
     ADD(x13, x10, 1664);
     MOVK(x13, 0x600, 48);
-    AMX(2, x13); //  2333 stx x6, [scratch+4096*i0+21248]      mlkem.py:21 > transforms.py:47
+    AMX(2, x13); //  2333 stx x6, [scratch+4096*i0+21248]      mlkem.py:21 > transforms.py:48
     MOVZ(x5, 0x1180, 0);
     MOVK(x5, 0x740, 16);
-    AMX(9, x5); //  2333 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2333 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:48
     ADD(x9, x10, 1728);
     MOVK(x9, 0x700, 48);
-    AMX(2, x9); //  2334 stx x7, [scratch+4096*i0+21312]      mlkem.py:21 > transforms.py:47
+    AMX(2, x9); //  2334 stx x7, [scratch+4096*i0+21312]      mlkem.py:21 > transforms.py:48
     MOVZ(x12, 0x11c0, 0);
     MOVK(x12, 0x760, 16);
-    AMX(9, x12); //  2334 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+    AMX(9, x12); //  2334 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
     ADD(x16, x10, 1792);
     MOVK(x16, 0x400, 48);
-    AMX(3, x16); //  2335 sty y4, [scratch+4096*i0+21376]      mlkem.py:21 > transforms.py:47
+    AMX(3, x16); //  2335 sty y4, [scratch+4096*i0+21376]      mlkem.py:21 > transforms.py:48
     MOVZ(x13, 0x1500, 0);
     MOVK(x13, 0x780, 16);
-    AMX(9, x13); //  2335 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2335 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:48
     ADD(x5, x10, 1856);
     MOVK(x5, 0x500, 48);
-    AMX(3, x5); //  2336 sty y5, [scratch+4096*i0+21440]      mlkem.py:21 > transforms.py:47
+    AMX(3, x5); //  2336 sty y5, [scratch+4096*i0+21440]      mlkem.py:21 > transforms.py:48
     MOVZ(x9, 0x1540, 0);
     MOVK(x9, 0x7a0, 16);
-    AMX(9, x9); //  2336 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2336 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
     ADD(x12, x10, 1920);
     MOVK(x12, 0x600, 48);
-    AMX(3, x12); //  2337 sty y6, [scratch+4096*i0+21504]      mlkem.py:21 > transforms.py:47
+    AMX(3, x12); //  2337 sty y6, [scratch+4096*i0+21504]      mlkem.py:21 > transforms.py:48
     MOVZ(x16, 0x1580, 0);
     MOVK(x16, 0x7c0, 16);
-    AMX(9, x16); //  2337 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2337 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
     ADD(x13, x10, 1984);
     MOVK(x13, 0x700, 48);
-    AMX(3, x13); //  2338 sty y7, [scratch+4096*i0+21568]      mlkem.py:21 > transforms.py:47
+    AMX(3, x13); //  2338 sty y7, [scratch+4096*i0+21568]      mlkem.py:21 > transforms.py:48
     MOVZ(x5, 0x15c0, 0);
     MOVK(x5, 0x7e0, 16);
-    AMX(9, x5); //  2338 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2338 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:48
     ADD(x9, x10, 2048);
-    AMX(2, x9); //  2339 stx x0, [scratch+4096*i0+21632]      mlkem.py:21 > transforms.py:47
+    AMX(2, x9); //  2339 stx x0, [scratch+4096*i0+21632]      mlkem.py:21 > transforms.py:48
     ADD(x12, x4, 64);
     MOVK(x12, 0x100, 48);
-    AMX(4, x12); //  2339 ldz z1, [scratch+128*i0+192]         mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2339 ldz z1, [scratch+128*i0+192]         mlkem.py:21 > transforms.py:46
     ADD(x16, x10, 2112);
     MOVK(x16, 0x100, 48);
-    AMX(2, x16); //  2340 stx x1, [scratch+4096*i0+21696]      mlkem.py:21 > transforms.py:47
+    AMX(2, x16); //  2340 stx x1, [scratch+4096*i0+21696]      mlkem.py:21 > transforms.py:48
     ADD(x13, x4, 576);
     MOVK(x13, 0x300, 48);
-    AMX(4, x13); //  2340 ldz z3, [scratch+128*i0+704]         mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2340 ldz z3, [scratch+128*i0+704]         mlkem.py:21 > transforms.py:46
     ADD(x5, x10, 2176);
     MOVK(x5, 0x200, 48);
-    AMX(2, x5); //  2341 stx x2, [scratch+4096*i0+21760]      mlkem.py:21 > transforms.py:47
+    AMX(2, x5); //  2341 stx x2, [scratch+4096*i0+21760]      mlkem.py:21 > transforms.py:48
     ADD(x9, x4, 1088);
     MOVK(x9, 0x500, 48);
-    AMX(4, x9); //  2341 ldz z5, [scratch+128*i0+1216]        mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2341 ldz z5, [scratch+128*i0+1216]        mlkem.py:21 > transforms.py:46
     ADD(x12, x10, 2240);
     MOVK(x12, 0x300, 48);
-    AMX(2, x12); //  2342 stx x3, [scratch+4096*i0+21824]      mlkem.py:21 > transforms.py:47
+    AMX(2, x12); //  2342 stx x3, [scratch+4096*i0+21824]      mlkem.py:21 > transforms.py:48
     ADD(x16, x4, 1600);
     MOVK(x16, 0x700, 48);
-    AMX(4, x16); //  2342 ldz z7, [scratch+128*i0+1728]        mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2342 ldz z7, [scratch+128*i0+1728]        mlkem.py:21 > transforms.py:46
     ADD(x13, x10, 2304);
-    AMX(3, x13); //  2343 sty y0, [scratch+4096*i0+21888]      mlkem.py:21 > transforms.py:47
+    AMX(3, x13); //  2343 sty y0, [scratch+4096*i0+21888]      mlkem.py:21 > transforms.py:48
     ADD(x5, x4, 2112);
     MOVK(x5, 0x900, 48);
-    AMX(4, x5); //  2343 ldz z9, [scratch+128*i0+2240]        mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2343 ldz z9, [scratch+128*i0+2240]        mlkem.py:21 > transforms.py:46
     ADD(x9, x10, 2368);
     MOVK(x9, 0x100, 48);
-    AMX(3, x9); //  2344 sty y1, [scratch+4096*i0+21952]      mlkem.py:21 > transforms.py:47
+    AMX(3, x9); //  2344 sty y1, [scratch+4096*i0+21952]      mlkem.py:21 > transforms.py:48
     ADD(x12, x4, 2624);
     MOVK(x12, 0xb00, 48);
-    AMX(4, x12); //  2344 ldz z11, [scratch+128*i0+2752]       mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2344 ldz z11, [scratch+128*i0+2752]       mlkem.py:21 > transforms.py:46
     ADD(x16, x10, 2432);
     MOVK(x16, 0x200, 48);
-    AMX(3, x16); //  2345 sty y2, [scratch+4096*i0+22016]      mlkem.py:21 > transforms.py:47
+    AMX(3, x16); //  2345 sty y2, [scratch+4096*i0+22016]      mlkem.py:21 > transforms.py:48
     ADD(x13, x4, 3136);
     MOVK(x13, 0xd00, 48);
-    AMX(4, x13); //  2345 ldz z13, [scratch+128*i0+3264]       mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2345 ldz z13, [scratch+128*i0+3264]       mlkem.py:21 > transforms.py:46
     ADD(x5, x10, 2496);
     MOVK(x5, 0x300, 48);
-    AMX(3, x5); //  2346 sty y3, [scratch+4096*i0+22080]      mlkem.py:21 > transforms.py:47
+    AMX(3, x5); //  2346 sty y3, [scratch+4096*i0+22080]      mlkem.py:21 > transforms.py:48
     ADD(x9, x4, 3648);
     MOVK(x9, 0xf00, 48);
-    AMX(4, x9); //  2346 ldz z15, [scratch+128*i0+3776]       mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2346 ldz z15, [scratch+128*i0+3776]       mlkem.py:21 > transforms.py:46
     ADD(x12, x10, 2560);
     MOVK(x12, 0x400, 48);
-    AMX(2, x12); //  2347 stx x4, [scratch+4096*i0+22144]      mlkem.py:21 > transforms.py:47
+    AMX(2, x12); //  2347 stx x4, [scratch+4096*i0+22144]      mlkem.py:21 > transforms.py:48
     ADD(x16, x9, 512);
     MOVK(x16, 0x1100, 48);
-    AMX(4, x16); //  2347 ldz z17, [scratch+128*i0+4288]       mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2347 ldz z17, [scratch+128*i0+4288]       mlkem.py:21 > transforms.py:46
     ADD(x13, x10, 2624);
     MOVK(x13, 0x500, 48);
-    AMX(2, x13); //  2348 stx x5, [scratch+4096*i0+22208]      mlkem.py:21 > transforms.py:47
+    AMX(2, x13); //  2348 stx x5, [scratch+4096*i0+22208]      mlkem.py:21 > transforms.py:48
     ADD(x5, x9, 1024);
     MOVK(x5, 0x1300, 48);
-    AMX(4, x5); //  2348 ldz z19, [scratch+128*i0+4800]       mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2348 ldz z19, [scratch+128*i0+4800]       mlkem.py:21 > transforms.py:46
     ADD(x9, x10, 2688);
     MOVK(x9, 0x600, 48);
-    AMX(2, x9); //  2349 stx x6, [scratch+4096*i0+22272]      mlkem.py:21 > transforms.py:47
+    AMX(2, x9); //  2349 stx x6, [scratch+4096*i0+22272]      mlkem.py:21 > transforms.py:48
     ADD(x12, x5, 512);
     MOVK(x12, 0x1500, 48);
-    AMX(4, x12); //  2349 ldz z21, [scratch+128*i0+5312]       mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2349 ldz z21, [scratch+128*i0+5312]       mlkem.py:21 > transforms.py:46
     ADD(x16, x10, 2752);
     MOVK(x16, 0x700, 48);
-    AMX(2, x16); //  2350 stx x7, [scratch+4096*i0+22336]      mlkem.py:21 > transforms.py:47
+    AMX(2, x16); //  2350 stx x7, [scratch+4096*i0+22336]      mlkem.py:21 > transforms.py:48
     ADD(x13, x5, 1024);
     MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //  2350 ldz z23, [scratch+128*i0+5824]       mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2350 ldz z23, [scratch+128*i0+5824]       mlkem.py:21 > transforms.py:46
     ADD(x5, x10, 2816);
     MOVK(x5, 0x400, 48);
-    AMX(3, x5); //  2351 sty y4, [scratch+4096*i0+22400]      mlkem.py:21 > transforms.py:47
+    AMX(3, x5); //  2351 sty y4, [scratch+4096*i0+22400]      mlkem.py:21 > transforms.py:48
     ADD(x9, x12, 1024);
     MOVK(x9, 0x1900, 48);
-    AMX(4, x9); //  2351 ldz z25, [scratch+128*i0+6336]       mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2351 ldz z25, [scratch+128*i0+6336]       mlkem.py:21 > transforms.py:46
     ADD(x12, x10, 2880);
     MOVK(x12, 0x500, 48);
-    AMX(3, x12); //  2352 sty y5, [scratch+4096*i0+22464]      mlkem.py:21 > transforms.py:47
+    AMX(3, x12); //  2352 sty y5, [scratch+4096*i0+22464]      mlkem.py:21 > transforms.py:48
     ADD(x16, x13, 1024);
     MOVK(x16, 0x1b00, 48);
-    AMX(4, x16); //  2352 ldz z27, [scratch+128*i0+6848]       mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2352 ldz z27, [scratch+128*i0+6848]       mlkem.py:21 > transforms.py:46
     ADD(x13, x10, 2944);
     MOVK(x13, 0x600, 48);
-    AMX(3, x13); //  2353 sty y6, [scratch+4096*i0+22528]      mlkem.py:21 > transforms.py:47
+    AMX(3, x13); //  2353 sty y6, [scratch+4096*i0+22528]      mlkem.py:21 > transforms.py:48
     ADD(x5, x9, 1024);
     MOVK(x5, 0x1d00, 48);
-    AMX(4, x5); //  2353 ldz z29, [scratch+128*i0+7360]       mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2353 ldz z29, [scratch+128*i0+7360]       mlkem.py:21 > transforms.py:46
     ADD(x9, x10, 3008);
     MOVK(x9, 0x700, 48);
-    AMX(3, x9); //  2354 sty y7, [scratch+4096*i0+22592]      mlkem.py:21 > transforms.py:47
+    AMX(3, x9); //  2354 sty y7, [scratch+4096*i0+22592]      mlkem.py:21 > transforms.py:48
     ADD(x12, x16, 1024);
     MOVK(x12, 0x1f00, 48);
-    AMX(4, x12); //  2354 ldz z31, [scratch+128*i0+7872]       mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2354 ldz z31, [scratch+128*i0+7872]       mlkem.py:21 > transforms.py:46
     ADD(x16, x16, 1536);
     MOVK(x16, 0x2100, 48);
-    AMX(4, x16); //  2355 ldz z33, [scratch+128*i0+8384]       mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2355 ldz z33, [scratch+128*i0+8384]       mlkem.py:21 > transforms.py:46
     ADD(x13, x5, 1536);
     MOVK(x13, 0x2300, 48);
-    AMX(4, x13); //  2356 ldz z35, [scratch+128*i0+8896]       mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2356 ldz z35, [scratch+128*i0+8896]       mlkem.py:21 > transforms.py:46
     ADD(x5, x5, 2048);
     MOVK(x5, 0x2500, 48);
-    AMX(4, x5); //  2357 ldz z37, [scratch+128*i0+9408]       mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2357 ldz z37, [scratch+128*i0+9408]       mlkem.py:21 > transforms.py:46
     ADD(x9, x12, 2048);
     MOVK(x9, 0x2700, 48);
-    AMX(4, x9); //  2358 ldz z39, [scratch+128*i0+9920]       mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2358 ldz z39, [scratch+128*i0+9920]       mlkem.py:21 > transforms.py:46
     ADD(x12, x12, 2560);
     MOVK(x12, 0x2900, 48);
-    AMX(4, x12); //  2359 ldz z41, [scratch+128*i0+10432]      mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2359 ldz z41, [scratch+128*i0+10432]      mlkem.py:21 > transforms.py:46
     ADD(x16, x16, 2560);
     MOVK(x16, 0x2b00, 48);
-    AMX(4, x16); //  2360 ldz z43, [scratch+128*i0+10944]      mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2360 ldz z43, [scratch+128*i0+10944]      mlkem.py:21 > transforms.py:46
     ADD(x13, x5, 2048);
     MOVK(x13, 0x2d00, 48);
-    AMX(4, x13); //  2361 ldz z45, [scratch+128*i0+11456]      mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2361 ldz z45, [scratch+128*i0+11456]      mlkem.py:21 > transforms.py:46
     ADD(x5, x5, 2560);
     MOVK(x5, 0x2f00, 48);
-    AMX(4, x5); //  2362 ldz z47, [scratch+128*i0+11968]      mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2362 ldz z47, [scratch+128*i0+11968]      mlkem.py:21 > transforms.py:46
     ADD(x9, x9, 2560);
     MOVK(x9, 0x3100, 48);
-    AMX(4, x9); //  2363 ldz z49, [scratch+128*i0+12480]      mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2363 ldz z49, [scratch+128*i0+12480]      mlkem.py:21 > transforms.py:46
     ADD(x12, x12, 2560);
     MOVK(x12, 0x3300, 48);
-    AMX(4, x12); //  2364 ldz z51, [scratch+128*i0+12992]      mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2364 ldz z51, [scratch+128*i0+12992]      mlkem.py:21 > transforms.py:46
     ADD(x16, x16, 2560);
     MOVK(x16, 0x3500, 48);
-    AMX(4, x16); //  2365 ldz z53, [scratch+128*i0+13504]      mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2365 ldz z53, [scratch+128*i0+13504]      mlkem.py:21 > transforms.py:46
     ADD(x13, x5, 2048);
     MOVK(x13, 0x3700, 48);
-    AMX(4, x13); //  2366 ldz z55, [scratch+128*i0+14016]      mlkem.py:21 > transforms.py:45
+    AMX(4, x13); //  2366 ldz z55, [scratch+128*i0+14016]      mlkem.py:21 > transforms.py:46
     ADD(x5, x5, 2560);
     MOVK(x5, 0x3900, 48);
-    AMX(4, x5); //  2367 ldz z57, [scratch+128*i0+14528]      mlkem.py:21 > transforms.py:45
+    AMX(4, x5); //  2367 ldz z57, [scratch+128*i0+14528]      mlkem.py:21 > transforms.py:46
     ADD(x9, x9, 2560);
     MOVK(x9, 0x3b00, 48);
-    AMX(4, x9); //  2368 ldz z59, [scratch+128*i0+15040]      mlkem.py:21 > transforms.py:45
+    AMX(4, x9); //  2368 ldz z59, [scratch+128*i0+15040]      mlkem.py:21 > transforms.py:46
     ADD(x12, x12, 2560);
     MOVK(x12, 0x3d00, 48);
-    AMX(4, x12); //  2369 ldz z61, [scratch+128*i0+15552]      mlkem.py:21 > transforms.py:45
+    AMX(4, x12); //  2369 ldz z61, [scratch+128*i0+15552]      mlkem.py:21 > transforms.py:46
     ADD(x16, x16, 2560);
     MOVK(x16, 0x3f00, 48);
-    AMX(4, x16); //  2370 ldz z63, [scratch+128*i0+16064]      mlkem.py:21 > transforms.py:45
+    AMX(4, x16); //  2370 ldz z63, [scratch+128*i0+16064]      mlkem.py:21 > transforms.py:46
     ADD(x13, x14, 1048576);
-    AMX(9, x13); //  2371 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2371 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:48
     ADD(x5, x15, 1048576);
-    AMX(9, x5); //  2372 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2372 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:48
     ADD(x9, x11, 1048576);
-    AMX(9, x9); //  2373 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2373 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:48
     ADD(x12, x7, 1048576);
-    AMX(9, x12); //  2374 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:47
+    AMX(9, x12); //  2374 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:48
     ADD(x16, x6, 1048576);
-    AMX(9, x16); //  2375 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2375 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:48
     MOVZ(x13, 0x1440, 0);
     MOVK(x13, 0x4b0, 16);
-    AMX(9, x13); //  2376 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2376 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:48
     MOVZ(x5, 0x1480, 0);
     MOVK(x5, 0x4d0, 16);
-    AMX(9, x5); //  2377 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2377 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
     MOVZ(x9, 0x14c0, 0);
     MOVK(x9, 0x4f0, 16);
-    AMX(9, x9); //  2378 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2378 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
     MOVZ(x12, 0x1100, 0);
     MOVK(x12, 0x510, 16);
-    AMX(9, x12); //  2379 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+    AMX(9, x12); //  2379 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
     MOVZ(x16, 0x1140, 0);
     MOVK(x16, 0x530, 16);
-    AMX(9, x16); //  2380 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2380 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
     MOVZ(x13, 0x1180, 0);
     MOVK(x13, 0x550, 16);
-    AMX(9, x13); //  2381 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2381 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
     MOVZ(x5, 0x11c0, 0);
     MOVK(x5, 0x570, 16);
-    AMX(9, x5); //  2382 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2382 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:48
     MOVZ(x9, 0x1500, 0);
     MOVK(x9, 0x590, 16);
-    AMX(9, x9); //  2383 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2383 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
     MOVZ(x12, 0x1540, 0);
     MOVK(x12, 0x5b0, 16);
-    AMX(9, x12); //  2384 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:47
+    AMX(9, x12); //  2384 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:48
     MOVZ(x16, 0x1580, 0);
     MOVK(x16, 0x5d0, 16);
-    AMX(9, x16); //  2385 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2385 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:48
     MOVZ(x13, 0x15c0, 0);
     MOVK(x13, 0x5f0, 16);
-    AMX(9, x13); //  2386 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2386 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:48
     ADD(x5, x10, 3072);
-    AMX(2, x5); //  2387 stx x0, [scratch+4096*i0+22656]      mlkem.py:21 > transforms.py:47
+    AMX(2, x5); //  2387 stx x0, [scratch+4096*i0+22656]      mlkem.py:21 > transforms.py:48
     MOVZ(x9, 0x1000, 0);
     MOVK(x9, 0x610, 16);
-    AMX(9, x9); //  2387 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2387 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:48
     ADD(x12, x10, 3136);
     MOVK(x12, 0x100, 48);
-    AMX(2, x12); //  2388 stx x1, [scratch+4096*i0+22720]      mlkem.py:21 > transforms.py:47
+    AMX(2, x12); //  2388 stx x1, [scratch+4096*i0+22720]      mlkem.py:21 > transforms.py:48
     MOVZ(x16, 0x1040, 0);
     MOVK(x16, 0x630, 16);
-    AMX(9, x16); //  2388 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2388 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:48
     ADD(x13, x10, 3200);
     MOVK(x13, 0x200, 48);
-    AMX(2, x13); //  2389 stx x2, [scratch+4096*i0+22784]      mlkem.py:21 > transforms.py:47
+    AMX(2, x13); //  2389 stx x2, [scratch+4096*i0+22784]      mlkem.py:21 > transforms.py:48
     MOVZ(x5, 0x1080, 0);
     MOVK(x5, 0x650, 16);
-    AMX(9, x5); //  2389 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2389 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
     ADD(x9, x10, 3264);
     MOVK(x9, 0x300, 48);
-    AMX(2, x9); //  2390 stx x3, [scratch+4096*i0+22848]      mlkem.py:21 > transforms.py:47
+    AMX(2, x9); //  2390 stx x3, [scratch+4096*i0+22848]      mlkem.py:21 > transforms.py:48
     MOVZ(x12, 0x10c0, 0);
     MOVK(x12, 0x670, 16);
-    AMX(9, x12); //  2390 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+    AMX(9, x12); //  2390 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
     ADD(x16, x10, 3328);
-    AMX(3, x16); //  2391 sty y0, [scratch+4096*i0+22912]      mlkem.py:21 > transforms.py:47
+    AMX(3, x16); //  2391 sty y0, [scratch+4096*i0+22912]      mlkem.py:21 > transforms.py:48
     MOVZ(x13, 0x1400, 0);
     MOVK(x13, 0x690, 16);
-    AMX(9, x13); //  2391 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2391 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:48
     ADD(x5, x10, 3392);
     MOVK(x5, 0x100, 48);
-    AMX(3, x5); //  2392 sty y1, [scratch+4096*i0+22976]      mlkem.py:21 > transforms.py:47
+    AMX(3, x5); //  2392 sty y1, [scratch+4096*i0+22976]      mlkem.py:21 > transforms.py:48
     MOVZ(x9, 0x1440, 0);
     MOVK(x9, 0x6b0, 16);
-    AMX(9, x9); //  2392 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2392 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:48
     ADD(x12, x10, 3456);
     MOVK(x12, 0x200, 48);
-    AMX(3, x12); //  2393 sty y2, [scratch+4096*i0+23040]      mlkem.py:21 > transforms.py:47
+    AMX(3, x12); //  2393 sty y2, [scratch+4096*i0+23040]      mlkem.py:21 > transforms.py:48
     MOVZ(x16, 0x1480, 0);
     MOVK(x16, 0x6d0, 16);
-    AMX(9, x16); //  2393 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2393 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:48
     ADD(x13, x10, 3520);
     MOVK(x13, 0x300, 48);
-    AMX(3, x13); //  2394 sty y3, [scratch+4096*i0+23104]      mlkem.py:21 > transforms.py:47
+    AMX(3, x13); //  2394 sty y3, [scratch+4096*i0+23104]      mlkem.py:21 > transforms.py:48
     MOVZ(x5, 0x14c0, 0);
     MOVK(x5, 0x6f0, 16);
-    AMX(9, x5); //  2394 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2394 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:48
     ADD(x9, x10, 3584);
     MOVK(x9, 0x400, 48);
-    AMX(2, x9); //  2395 stx x4, [scratch+4096*i0+23168]      mlkem.py:21 > transforms.py:47
+    AMX(2, x9); //  2395 stx x4, [scratch+4096*i0+23168]      mlkem.py:21 > transforms.py:48
     MOVZ(x12, 0x1100, 0);
     MOVK(x12, 0x710, 16);
-    AMX(9, x12); //  2395 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+    AMX(9, x12); //  2395 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
     ADD(x16, x10, 3648);
     MOVK(x16, 0x500, 48);
-    AMX(2, x16); //  2396 stx x5, [scratch+4096*i0+23232]      mlkem.py:21 > transforms.py:47
+    AMX(2, x16); //  2396 stx x5, [scratch+4096*i0+23232]      mlkem.py:21 > transforms.py:48
     MOVZ(x13, 0x1140, 0);
     MOVK(x13, 0x730, 16);
-    AMX(9, x13); //  2396 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2396 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:48
     ADD(x5, x10, 3712);
     MOVK(x5, 0x600, 48);
-    AMX(2, x5); //  2397 stx x6, [scratch+4096*i0+23296]      mlkem.py:21 > transforms.py:47
+    AMX(2, x5); //  2397 stx x6, [scratch+4096*i0+23296]      mlkem.py:21 > transforms.py:48
     MOVZ(x9, 0x1180, 0);
     MOVK(x9, 0x750, 16);
-    AMX(9, x9); //  2397 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2397 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
     ADD(x12, x10, 3776);
     MOVK(x12, 0x700, 48);
-    AMX(2, x12); //  2398 stx x7, [scratch+4096*i0+23360]      mlkem.py:21 > transforms.py:47
+    AMX(2, x12); //  2398 stx x7, [scratch+4096*i0+23360]      mlkem.py:21 > transforms.py:48
     MOVZ(x16, 0x11c0, 0);
     MOVK(x16, 0x770, 16);
-    AMX(9, x16); //  2398 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+    AMX(9, x16); //  2398 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
     ADD(x13, x10, 3840);
     MOVK(x13, 0x400, 48);
-    AMX(3, x13); //  2399 sty y4, [scratch+4096*i0+23424]      mlkem.py:21 > transforms.py:47
+    AMX(3, x13); //  2399 sty y4, [scratch+4096*i0+23424]      mlkem.py:21 > transforms.py:48
     MOVZ(x5, 0x1500, 0);
     MOVK(x5, 0x790, 16);
-    AMX(9, x5); //  2399 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+    AMX(9, x5); //  2399 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
     ADD(x9, x10, 3904);
     MOVK(x9, 0x500, 48);
-    AMX(3, x9); //  2400 sty y5, [scratch+4096*i0+23488]      mlkem.py:21 > transforms.py:47
+    AMX(3, x9); //  2400 sty y5, [scratch+4096*i0+23488]      mlkem.py:21 > transforms.py:48
     MOVZ(x12, 0x1540, 0);
     MOVK(x12, 0x7b0, 16);
-    AMX(9, x12); //  2400 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+    AMX(9, x12); //  2400 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
     ADD(x16, x10, 3968);
     MOVK(x16, 0x600, 48);
-    AMX(3, x16); //  2401 sty y6, [scratch+4096*i0+23552]      mlkem.py:21 > transforms.py:47
+    AMX(3, x16); //  2401 sty y6, [scratch+4096*i0+23552]      mlkem.py:21 > transforms.py:48
     MOVZ(x13, 0x1580, 0);
     MOVK(x13, 0x7d0, 16);
-    AMX(9, x13); //  2401 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:47
+    AMX(9, x13); //  2401 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:48
     ADD(x5, x10, 4032);
     MOVK(x5, 0x700, 48);
-    AMX(3, x5); //  2402 sty y7, [scratch+4096*i0+23616]      mlkem.py:21 > transforms.py:47
+    AMX(3, x5); //  2402 sty y7, [scratch+4096*i0+23616]      mlkem.py:21 > transforms.py:48
     MOVZ(x9, 0x15c0, 0);
     MOVK(x9, 0x7f0, 16);
-    AMX(9, x9); //  2402 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+    AMX(9, x9); //  2402 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
     ADD(x4, x4, 128);
     ADD(x10, x10, 4096);
   } while (AGAIN(x8));
   ADD(x8, x2, 3200);
   ADD(x8, x8, 28672);
-  AMX(2, x8); //  2659 stx x0, [scratch+31872]              mlkem.py:21 > transforms.py:47
+  AMX(2, x8); //  2659 stx x0, [scratch+31872]              mlkem.py:21 > transforms.py:48
   ADD(x4, x8, 64);
   MOVK(x4, 0x100, 48);
-  AMX(2, x4); //  2660 stx x1, [scratch+31936]              mlkem.py:21 > transforms.py:47
+  AMX(2, x4); //  2660 stx x1, [scratch+31936]              mlkem.py:21 > transforms.py:48
   ADD(x10, x8, 128);
   MOVK(x10, 0x200, 48);
-  AMX(2, x10); //  2661 stx x2, [scratch+32000]              mlkem.py:21 > transforms.py:47
+  AMX(2, x10); //  2661 stx x2, [scratch+32000]              mlkem.py:21 > transforms.py:48
   ADD(x14, x8, 192);
   MOVK(x14, 0x300, 48);
-  AMX(2, x14); //  2662 stx x3, [scratch+32064]              mlkem.py:21 > transforms.py:47
+  AMX(2, x14); //  2662 stx x3, [scratch+32064]              mlkem.py:21 > transforms.py:48
   ADD(x15, x8, 256);
-  AMX(3, x15); //  2663 sty y0, [scratch+32128]              mlkem.py:21 > transforms.py:47
+  AMX(3, x15); //  2663 sty y0, [scratch+32128]              mlkem.py:21 > transforms.py:48
   ADD(x11, x4, 256);
-  AMX(3, x11); //  2664 sty y1, [scratch+32192]              mlkem.py:21 > transforms.py:47
+  AMX(3, x11); //  2664 sty y1, [scratch+32192]              mlkem.py:21 > transforms.py:48
   ADD(x7, x10, 256);
-  AMX(3, x7); //  2665 sty y2, [scratch+32256]              mlkem.py:21 > transforms.py:47
+  AMX(3, x7); //  2665 sty y2, [scratch+32256]              mlkem.py:21 > transforms.py:48
   ADD(x6, x3, 2240);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  2650 ldx x1, [constants+2240]             mlkem.py:21 > transforms.py:51
+  AMX(0, x6); //  2650 ldx x1, [constants+2240]             mlkem.py:21 > transforms.py:52
   ADD(x12, x14, 256);
-  AMX(3, x12); //  2666 sty y3, [scratch+32320]              mlkem.py:21 > transforms.py:47
+  AMX(3, x12); //  2666 sty y3, [scratch+32320]              mlkem.py:21 > transforms.py:48
   ADD(x16, x3, 2304);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  2651 ldx x2, [constants+2304]             mlkem.py:21 > transforms.py:51
+  AMX(0, x16); //  2651 ldx x2, [constants+2304]             mlkem.py:21 > transforms.py:52
   ADD(x13, x8, 512);
   MOVK(x13, 0x400, 48);
-  AMX(2, x13); //  2667 stx x4, [scratch+32384]              mlkem.py:21 > transforms.py:47
+  AMX(2, x13); //  2667 stx x4, [scratch+32384]              mlkem.py:21 > transforms.py:48
   ADD(x5, x3, 2368);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  2652 ldx x3, [constants+2368]             mlkem.py:21 > transforms.py:51
+  AMX(0, x5); //  2652 ldx x3, [constants+2368]             mlkem.py:21 > transforms.py:52
   ADD(x9, x8, 576);
   MOVK(x9, 0x500, 48);
-  AMX(2, x9); //  2668 stx x5, [scratch+32448]              mlkem.py:21 > transforms.py:47
+  AMX(2, x9); //  2668 stx x5, [scratch+32448]              mlkem.py:21 > transforms.py:48
   ADD(x8, x3, 2176);
-  AMX(0, x8); //  2653 ldx x0, [constants+2176]             mlkem.py:21 > transforms.py:51
+  AMX(0, x8); //  2653 ldx x0, [constants+2176]             mlkem.py:21 > transforms.py:52
   ADD(x4, x15, 384);
   MOVK(x4, 0x600, 48);
-  AMX(2, x4); //  2669 stx x6, [scratch+32512]              mlkem.py:21 > transforms.py:47
+  AMX(2, x4); //  2669 stx x6, [scratch+32512]              mlkem.py:21 > transforms.py:48
   ADD(x10, x3, 2432);
   MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  2654 ldx x4, [constants+2432]             mlkem.py:21 > transforms.py:51
+  AMX(0, x10); //  2654 ldx x4, [constants+2432]             mlkem.py:21 > transforms.py:52
   ADD(x14, x15, 448);
   MOVK(x14, 0x700, 48);
-  AMX(2, x14); //  2670 stx x7, [scratch+32576]              mlkem.py:21 > transforms.py:47
+  AMX(2, x14); //  2670 stx x7, [scratch+32576]              mlkem.py:21 > transforms.py:48
   ADD(x15, x3, 2496);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  2655 ldx x5, [constants+2496]             mlkem.py:21 > transforms.py:51
+  AMX(0, x15); //  2655 ldx x5, [constants+2496]             mlkem.py:21 > transforms.py:52
   ADD(x11, x13, 256);
-  AMX(3, x11); //  2671 sty y4, [scratch+32640]              mlkem.py:21 > transforms.py:47
+  AMX(3, x11); //  2671 sty y4, [scratch+32640]              mlkem.py:21 > transforms.py:48
   ADD(x7, x2, 128);
   ADD(x7, x7, 16384);
-  AMX(1, x7); //  2656 ldy y0, [scratch+16512]              mlkem.py:21 > transforms.py:51
+  AMX(1, x7); //  2656 ldy y0, [scratch+16512]              mlkem.py:21 > transforms.py:52
   ADD(x6, x9, 256);
-  AMX(3, x6); //  2672 sty y5, [scratch+32704]              mlkem.py:21 > transforms.py:47
+  AMX(3, x6); //  2672 sty y5, [scratch+32704]              mlkem.py:21 > transforms.py:48
   ADD(x12, x3, 2560);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2657 ldx x6, [constants+2560]             mlkem.py:21 > transforms.py:51
+  AMX(0, x12); //  2657 ldx x6, [constants+2560]             mlkem.py:21 > transforms.py:52
   ADD(x16, x4, 256);
-  AMX(3, x16); //  2673 sty y6, [scratch+32768]              mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2673 sty y6, [scratch+32768]              mlkem.py:21 > transforms.py:48
   ADD(x13, x7, 64);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2658 ldy y1, [scratch+16576]              mlkem.py:21 > transforms.py:51
+  AMX(1, x13); //  2658 ldy y1, [scratch+16576]              mlkem.py:21 > transforms.py:52
   ADD(x5, x14, 256);
-  AMX(3, x5); //  2674 sty y7, [scratch+32832]              mlkem.py:21 > transforms.py:47
+  AMX(3, x5); //  2674 sty y7, [scratch+32832]              mlkem.py:21 > transforms.py:48
   ADD(x9, x7, 128);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2659 ldy y2, [scratch+16640]              mlkem.py:21 > transforms.py:51
+  AMX(1, x9); //  2659 ldy y2, [scratch+16640]              mlkem.py:21 > transforms.py:52
   ADD(x8, x7, 192);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  2660 ldy y3, [scratch+16704]              mlkem.py:21 > transforms.py:51
+  AMX(1, x8); //  2660 ldy y3, [scratch+16704]              mlkem.py:21 > transforms.py:52
   ADD(x4, x7, 256);
   MOVK(x4, 0x400, 48);
-  AMX(1, x4); //  2661 ldy y4, [scratch+16768]              mlkem.py:21 > transforms.py:51
+  AMX(1, x4); //  2661 ldy y4, [scratch+16768]              mlkem.py:21 > transforms.py:52
   ADD(x10, x3, 2624);
   MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  2662 ldx x7, [constants+2624]             mlkem.py:21 > transforms.py:51
+  AMX(0, x10); //  2662 ldx x7, [constants+2624]             mlkem.py:21 > transforms.py:52
   ADD(x14, x7, 320);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2663 ldy y5, [scratch+16832]              mlkem.py:21 > transforms.py:51
+  AMX(1, x14); //  2663 ldy y5, [scratch+16832]              mlkem.py:21 > transforms.py:52
   MOVZ(x15, 0x800, 16);
   MOVK(x15, 0x4000, 48);
-  AMX(14, x15); //  2663 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:51
+  AMX(14, x15); //  2663 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:52
   ADD(x11, x7, 384);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  2664 ldy y6, [scratch+16896]              mlkem.py:21 > transforms.py:51
+  AMX(1, x11); //  2664 ldy y6, [scratch+16896]              mlkem.py:21 > transforms.py:52
   ADD(x7, x7, 448);
   MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  2665 ldy y7, [scratch+16960]              mlkem.py:21 > transforms.py:51
+  AMX(1, x7); //  2665 ldy y7, [scratch+16960]              mlkem.py:21 > transforms.py:52
   ADD(x6, x3, 2688);
-  AMX(0, x6); //  2666 ldx x0, [constants+2688]             mlkem.py:21 > transforms.py:51
+  AMX(0, x6); //  2666 ldx x0, [constants+2688]             mlkem.py:21 > transforms.py:52
   MOVZ(x12, 0x40, 0);
   MOVK(x12, 0x401, 16);
   MOVK(x12, 0xc00, 32);
   MOVK(x12, 0x8000, 48);
-  AMX(20, x12); //  2667 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x12); //  2667 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   ADD(x16, x2, 640);
   ADD(x16, x16, 16384);
-  AMX(1, x16); //  2667 ldy y0, [scratch+17024]              mlkem.py:21 > transforms.py:51
+  AMX(1, x16); //  2667 ldy y0, [scratch+17024]              mlkem.py:21 > transforms.py:52
   ADD(x13, x3, 2752);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2668 ldx x1, [constants+2752]             mlkem.py:21 > transforms.py:51
+  AMX(0, x13); //  2668 ldx x1, [constants+2752]             mlkem.py:21 > transforms.py:52
   ADD(x5, x16, 64);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2669 ldy y1, [scratch+17088]              mlkem.py:21 > transforms.py:51
+  AMX(1, x5); //  2669 ldy y1, [scratch+17088]              mlkem.py:21 > transforms.py:52
   ADD(x9, x12, 64);
   ADD(x9, x9, 65536);
-  AMX(20, x9); //  2671 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x9); //  2671 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
   ADD(x8, x3, 2816);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  2670 ldx x2, [constants+2816]             mlkem.py:21 > transforms.py:51
+  AMX(0, x8); //  2670 ldx x2, [constants+2816]             mlkem.py:21 > transforms.py:52
   ADD(x4, x16, 128);
   MOVK(x4, 0x200, 48);
-  AMX(1, x4); //  2671 ldy y2, [scratch+17152]              mlkem.py:21 > transforms.py:51
+  AMX(1, x4); //  2671 ldy y2, [scratch+17152]              mlkem.py:21 > transforms.py:52
   ADD(x10, x12, 128);
   ADD(x10, x10, 131072);
-  AMX(20, x10); //  2675 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x10); //  2675 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   ADD(x14, x3, 2880);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  2672 ldx x3, [constants+2880]             mlkem.py:21 > transforms.py:51
+  AMX(0, x14); //  2672 ldx x3, [constants+2880]             mlkem.py:21 > transforms.py:52
   ADD(x15, x16, 192);
   MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  2673 ldy y3, [scratch+17216]              mlkem.py:21 > transforms.py:51
+  AMX(1, x15); //  2673 ldy y3, [scratch+17216]              mlkem.py:21 > transforms.py:52
   ADD(x11, x12, 192);
   ADD(x11, x11, 196608);
-  AMX(20, x11); //  2679 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x11); //  2679 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   ADD(x7, x3, 2944);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  2674 ldx x4, [constants+2944]             mlkem.py:21 > transforms.py:51
+  AMX(0, x7); //  2674 ldx x4, [constants+2944]             mlkem.py:21 > transforms.py:52
   ADD(x6, x16, 256);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2675 ldy y4, [scratch+17280]              mlkem.py:21 > transforms.py:51
+  AMX(1, x6); //  2675 ldy y4, [scratch+17280]              mlkem.py:21 > transforms.py:52
   ADD(x16, x12, 256);
   ADD(x16, x16, 262144);
-  AMX(20, x16); //  2683 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x16); //  2683 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
   ADD(x13, x3, 3008);
   MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  2676 ldx x5, [constants+3008]             mlkem.py:21 > transforms.py:51
+  AMX(0, x13); //  2676 ldx x5, [constants+3008]             mlkem.py:21 > transforms.py:52
   ADD(x5, x4, 192);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2677 ldy y5, [scratch+17344]              mlkem.py:21 > transforms.py:51
+  AMX(1, x5); //  2677 ldy y5, [scratch+17344]              mlkem.py:21 > transforms.py:52
   ADD(x8, x12, 320);
   ADD(x8, x8, 327680);
-  AMX(20, x8); //  2687 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x8); //  2687 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
   ADD(x4, x3, 3072);
   MOVK(x4, 0x600, 48);
-  AMX(0, x4); //  2678 ldx x6, [constants+3072]             mlkem.py:21 > transforms.py:51
+  AMX(0, x4); //  2678 ldx x6, [constants+3072]             mlkem.py:21 > transforms.py:52
   ADD(x14, x6, 128);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  2679 ldy y6, [scratch+17408]              mlkem.py:21 > transforms.py:51
+  AMX(1, x14); //  2679 ldy y6, [scratch+17408]              mlkem.py:21 > transforms.py:52
   ADD(x15, x12, 384);
   ADD(x15, x15, 393216);
-  AMX(20, x15); //  2691 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x15); //  2691 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   ADD(x7, x3, 3136);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  2680 ldx x7, [constants+3136]             mlkem.py:21 > transforms.py:51
+  AMX(0, x7); //  2680 ldx x7, [constants+3136]             mlkem.py:21 > transforms.py:52
   ADD(x6, x6, 192);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  2681 ldy y7, [scratch+17472]              mlkem.py:21 > transforms.py:51
+  AMX(1, x6); //  2681 ldy y7, [scratch+17472]              mlkem.py:21 > transforms.py:52
   ADD(x13, x12, -64);
   ADD(x13, x13, -65536);
-  AMX(20, x13); //  2695 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x13); //  2695 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   ADD(x5, x3, 3200);
-  AMX(0, x5); //  2682 ldx x0, [constants+3200]             mlkem.py:21 > transforms.py:51
+  AMX(0, x5); //  2682 ldx x0, [constants+3200]             mlkem.py:21 > transforms.py:52
   ADD(x4, x2, 1152);
   ADD(x4, x4, 16384);
-  AMX(1, x4); //  2683 ldy y0, [scratch+17536]              mlkem.py:21 > transforms.py:51
-  AMX(20, x12); //  2699 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x4); //  2683 ldy y0, [scratch+17536]              mlkem.py:21 > transforms.py:52
+  AMX(20, x12); //  2699 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   ADD(x14, x3, 3264);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2684 ldx x1, [constants+3264]             mlkem.py:21 > transforms.py:51
+  AMX(0, x14); //  2684 ldx x1, [constants+3264]             mlkem.py:21 > transforms.py:52
   ADD(x7, x4, 64);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2685 ldy y1, [scratch+17600]              mlkem.py:21 > transforms.py:51
-  AMX(20, x9); //  2703 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x7); //  2685 ldy y1, [scratch+17600]              mlkem.py:21 > transforms.py:52
+  AMX(20, x9); //  2703 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
   ADD(x6, x3, 3328);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  2686 ldx x2, [constants+3328]             mlkem.py:21 > transforms.py:51
+  AMX(0, x6); //  2686 ldx x2, [constants+3328]             mlkem.py:21 > transforms.py:52
   ADD(x5, x4, 128);
   MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2687 ldy y2, [scratch+17664]              mlkem.py:21 > transforms.py:51
-  AMX(20, x10); //  2707 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x5); //  2687 ldy y2, [scratch+17664]              mlkem.py:21 > transforms.py:52
+  AMX(20, x10); //  2707 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   ADD(x4, x3, 3392);
   MOVK(x4, 0x300, 48);
-  AMX(0, x4); //  2688 ldx x3, [constants+3392]             mlkem.py:21 > transforms.py:51
+  AMX(0, x4); //  2688 ldx x3, [constants+3392]             mlkem.py:21 > transforms.py:52
   ADD(x14, x5, 64);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  2689 ldy y3, [scratch+17728]              mlkem.py:21 > transforms.py:51
-  AMX(20, x11); //  2711 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x14); //  2689 ldy y3, [scratch+17728]              mlkem.py:21 > transforms.py:52
+  AMX(20, x11); //  2711 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   ADD(x7, x3, 3456);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  2690 ldx x4, [constants+3456]             mlkem.py:21 > transforms.py:51
+  AMX(0, x7); //  2690 ldx x4, [constants+3456]             mlkem.py:21 > transforms.py:52
   ADD(x6, x5, 128);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2691 ldy y4, [scratch+17792]              mlkem.py:21 > transforms.py:51
-  AMX(20, x16); //  2715 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x6); //  2691 ldy y4, [scratch+17792]              mlkem.py:21 > transforms.py:52
+  AMX(20, x16); //  2715 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
   ADD(x5, x3, 3520);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  2692 ldx x5, [constants+3520]             mlkem.py:21 > transforms.py:51
+  AMX(0, x5); //  2692 ldx x5, [constants+3520]             mlkem.py:21 > transforms.py:52
   ADD(x4, x6, 64);
   MOVK(x4, 0x500, 48);
-  AMX(1, x4); //  2693 ldy y5, [scratch+17856]              mlkem.py:21 > transforms.py:51
-  AMX(20, x8); //  2719 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x4); //  2693 ldy y5, [scratch+17856]              mlkem.py:21 > transforms.py:52
+  AMX(20, x8); //  2719 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
   ADD(x14, x3, 3584);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  2694 ldx x6, [constants+3584]             mlkem.py:21 > transforms.py:51
+  AMX(0, x14); //  2694 ldx x6, [constants+3584]             mlkem.py:21 > transforms.py:52
   ADD(x7, x6, 128);
   MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2695 ldy y6, [scratch+17920]              mlkem.py:21 > transforms.py:51
-  AMX(20, x15); //  2723 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x7); //  2695 ldy y6, [scratch+17920]              mlkem.py:21 > transforms.py:52
+  AMX(20, x15); //  2723 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   ADD(x6, x3, 3648);
   MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  2696 ldx x7, [constants+3648]             mlkem.py:21 > transforms.py:51
+  AMX(0, x6); //  2696 ldx x7, [constants+3648]             mlkem.py:21 > transforms.py:52
   ADD(x5, x4, 128);
   MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  2697 ldy y7, [scratch+17984]              mlkem.py:21 > transforms.py:51
-  AMX(20, x13); //  2727 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x5); //  2697 ldy y7, [scratch+17984]              mlkem.py:21 > transforms.py:52
+  AMX(20, x13); //  2727 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   ADD(x4, x3, 3712);
-  AMX(0, x4); //  2698 ldx x0, [constants+3712]             mlkem.py:21 > transforms.py:51
+  AMX(0, x4); //  2698 ldx x0, [constants+3712]             mlkem.py:21 > transforms.py:52
   ADD(x14, x2, 1664);
   ADD(x14, x14, 16384);
-  AMX(1, x14); //  2699 ldy y0, [scratch+18048]              mlkem.py:21 > transforms.py:51
-  AMX(20, x12); //  2731 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x14); //  2699 ldy y0, [scratch+18048]              mlkem.py:21 > transforms.py:52
+  AMX(20, x12); //  2731 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   ADD(x7, x3, 3776);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2700 ldx x1, [constants+3776]             mlkem.py:21 > transforms.py:51
+  AMX(0, x7); //  2700 ldx x1, [constants+3776]             mlkem.py:21 > transforms.py:52
   ADD(x6, x14, 64);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2701 ldy y1, [scratch+18112]              mlkem.py:21 > transforms.py:51
-  AMX(20, x9); //  2735 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x6); //  2701 ldy y1, [scratch+18112]              mlkem.py:21 > transforms.py:52
+  AMX(20, x9); //  2735 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
   ADD(x5, x3, 3840);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2702 ldx x2, [constants+3840]             mlkem.py:21 > transforms.py:51
+  AMX(0, x5); //  2702 ldx x2, [constants+3840]             mlkem.py:21 > transforms.py:52
   ADD(x4, x14, 128);
   MOVK(x4, 0x200, 48);
-  AMX(1, x4); //  2703 ldy y2, [scratch+18176]              mlkem.py:21 > transforms.py:51
-  AMX(20, x10); //  2739 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x4); //  2703 ldy y2, [scratch+18176]              mlkem.py:21 > transforms.py:52
+  AMX(20, x10); //  2739 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   ADD(x14, x3, 3904);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  2704 ldx x3, [constants+3904]             mlkem.py:21 > transforms.py:51
+  AMX(0, x14); //  2704 ldx x3, [constants+3904]             mlkem.py:21 > transforms.py:52
   ADD(x7, x4, 64);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2705 ldy y3, [scratch+18240]              mlkem.py:21 > transforms.py:51
-  AMX(20, x11); //  2743 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x7); //  2705 ldy y3, [scratch+18240]              mlkem.py:21 > transforms.py:52
+  AMX(20, x11); //  2743 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   ADD(x6, x3, 3968);
   MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  2706 ldx x4, [constants+3968]             mlkem.py:21 > transforms.py:51
+  AMX(0, x6); //  2706 ldx x4, [constants+3968]             mlkem.py:21 > transforms.py:52
   ADD(x5, x4, 128);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2707 ldy y4, [scratch+18304]              mlkem.py:21 > transforms.py:51
-  AMX(20, x16); //  2747 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x5); //  2707 ldy y4, [scratch+18304]              mlkem.py:21 > transforms.py:52
+  AMX(20, x16); //  2747 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
   ADD(x4, x3, 4032);
   MOVK(x4, 0x500, 48);
-  AMX(0, x4); //  2708 ldx x5, [constants+4032]             mlkem.py:21 > transforms.py:51
+  AMX(0, x4); //  2708 ldx x5, [constants+4032]             mlkem.py:21 > transforms.py:52
   ADD(x14, x5, 64);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2709 ldy y5, [scratch+18368]              mlkem.py:21 > transforms.py:51
-  AMX(20, x8); //  2751 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x14); //  2709 ldy y5, [scratch+18368]              mlkem.py:21 > transforms.py:52
+  AMX(20, x8); //  2751 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
   ADD(x7, x3, 4096);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  2710 ldx x6, [constants+4096]             mlkem.py:21 > transforms.py:51
+  AMX(0, x7); //  2710 ldx x6, [constants+4096]             mlkem.py:21 > transforms.py:52
   ADD(x6, x5, 128);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  2711 ldy y6, [scratch+18432]              mlkem.py:21 > transforms.py:51
-  AMX(20, x15); //  2755 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x6); //  2711 ldy y6, [scratch+18432]              mlkem.py:21 > transforms.py:52
+  AMX(20, x15); //  2755 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   ADD(x5, x4, 128);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  2712 ldx x7, [constants+4160]             mlkem.py:21 > transforms.py:51
+  AMX(0, x5); //  2712 ldx x7, [constants+4160]             mlkem.py:21 > transforms.py:52
   ADD(x4, x6, 64);
   MOVK(x4, 0x700, 48);
-  AMX(1, x4); //  2713 ldy y7, [scratch+18496]              mlkem.py:21 > transforms.py:51
-  AMX(20, x13); //  2759 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x4); //  2713 ldy y7, [scratch+18496]              mlkem.py:21 > transforms.py:52
+  AMX(20, x13); //  2759 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   ADD(x14, x3, 2112);
-  AMX(1, x14); //  2714 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-  AMX(20, x12); //  2763 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x9); //  2767 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x10); //  2771 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x11); //  2775 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x16); //  2779 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x8); //  2783 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x15); //  2787 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x14); //  2714 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+  AMX(20, x12); //  2763 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x9); //  2767 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x10); //  2771 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x11); //  2775 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x16); //  2779 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x8); //  2783 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x15); //  2787 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   MOVZ(x7, 0x5800, 0);
   MOVK(x7, 0x400, 16);
-  AMX(8, x7); //  2797 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+  AMX(8, x7); //  2797 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
   MOVZ(x6, 0x5840, 0);
   MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2798 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x6); //  2798 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   MOVZ(x5, 0x5880, 0);
   MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  2799 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x5); //  2799 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   MOVZ(x4, 0x58c0, 0);
   MOVK(x4, 0x4c0, 16);
-  AMX(8, x4); //  2800 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x4); //  2800 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x13, 0x5900, 0);
   MOVK(x13, 0x500, 16);
-  AMX(8, x13); //  2801 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x13); //  2801 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x14, 0x5940, 0);
   MOVK(x14, 0x540, 16);
-  AMX(8, x14); //  2802 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x14); //  2802 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x12, 0x5980, 0);
   MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  2803 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x12); //  2803 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x9, 0x59c0, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  2804 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x9); //  2804 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x10, 0xb000, 32);
   MOVK(x10, 0x8000, 48);
-  AMX(18, x10); //  2813 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //  2813 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x11, x10, 4259840);
-  AMX(18, x11); //  2814 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x11); //  2814 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x16, x10, 8519680);
-  AMX(18, x16); //  2815 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x16); //  2815 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x8, x10, 12779520);
-  AMX(18, x8); //  2816 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x8); //  2816 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x10, 0x104, 16);
-  AMX(18, x10); //  2817 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //  2817 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x15, x8, 8519680);
-  AMX(18, x15); //  2818 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x15); //  2818 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x5, x8, 12779520);
-  AMX(18, x5); //  2819 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x5); //  2819 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x8, 0x1c7, 16);
-  AMX(18, x8); //  2820 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x8); //  2820 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x13, 0x5800, 0);
   MOVK(x13, 0x600, 16);
-  AMX(8, x13); //  2805 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x13); //  2805 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   MOVZ(x14, 0x5840, 0);
   MOVK(x14, 0x640, 16);
-  AMX(8, x14); //  2806 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x14); //  2806 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
   MOVZ(x12, 0x5880, 0);
   MOVK(x12, 0x680, 16);
-  AMX(8, x12); //  2807 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x12); //  2807 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x9, 0x58c0, 0);
   MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //  2808 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x9); //  2808 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x11, 0x5900, 0);
   MOVK(x11, 0x700, 16);
-  AMX(8, x11); //  2809 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x11); //  2809 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x16, 0x5940, 0);
   MOVK(x16, 0x740, 16);
-  AMX(8, x16); //  2810 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x16); //  2810 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x10, 0x5980, 0);
   MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  2811 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x10); //  2811 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x15, 0x59c0, 0);
   MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //  2812 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x15); //  2812 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x5, x5, 7995392);
-  AMX(18, x5); //  2821 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x5); //  2821 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x8, x8, 7995392);
-  AMX(18, x8); //  2822 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x8); //  2822 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x14, x5, 8519680);
-  AMX(18, x14); //  2823 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x14); //  2823 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x12, x5, 12779520);
-  AMX(18, x12); //  2824 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x12); //  2824 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x5, 0x304, 16);
-  AMX(18, x5); //  2825 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x5); //  2825 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x8, 0x345, 16);
-  AMX(18, x8); //  2826 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x8); //  2826 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x11, x5, 8519680);
-  AMX(18, x11); //  2827 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x11); //  2827 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x16, x5, 12779520);
-  AMX(18, x16); //  2828 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x16); //  2828 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x10, 0x1000, 32);
   MOVK(x10, 0xa002, 48);
-  AMX(20, x10); //  2832 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x10); //  2832 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x15, x10, 1048576);
-  AMX(20, x15); //  2836 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x15); //  2836 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x14, x10, 2097152);
-  AMX(20, x14); //  2840 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x14); //  2840 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x12, x10, 3145728);
-  AMX(20, x12); //  2844 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
-  AMX(8, x7); //  2854 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
-  AMX(8, x6); //  2855 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+  AMX(20, x12); //  2844 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
+  AMX(8, x7); //  2854 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
+  AMX(8, x6); //  2855 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
   MOVZ(x5, 0x5880, 0);
   MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  2856 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
-  AMX(8, x4); //  2857 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x5); //  2856 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
+  AMX(8, x4); //  2857 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x8, 0x5900, 0);
   MOVK(x8, 0x500, 16);
-  AMX(8, x8); //  2858 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x8); //  2858 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x11, 0x5940, 0);
   MOVK(x11, 0x540, 16);
-  AMX(8, x11); //  2859 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x11); //  2859 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x16, 0x5980, 0);
   MOVK(x16, 0x580, 16);
-  AMX(8, x16); //  2860 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x16); //  2860 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x10, 0x59c0, 0);
   MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //  2861 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x10); //  2861 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x15, 0xb000, 32);
   MOVK(x15, 0x8000, 48);
-  AMX(18, x15); //  2870 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x15); //  2870 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x14, x15, 4259840);
-  AMX(18, x14); //  2871 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x14); //  2871 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x12, x15, 8519680);
-  AMX(18, x12); //  2872 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x12); //  2872 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x7, x15, 12779520);
-  AMX(18, x7); //  2873 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x7); //  2873 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x15, 0x104, 16);
-  AMX(18, x15); //  2874 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x13); //  2862 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+  AMX(18, x15); //  2874 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x13); //  2862 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
   MOVK(x6, 0x640, 16);
-  AMX(8, x6); //  2863 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x6); //  2863 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   MOVK(x5, 0x680, 16);
-  AMX(8, x5); //  2864 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
-  AMX(8, x9); //  2865 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x5); //  2864 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
+  AMX(8, x9); //  2865 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x4, x7, 8519680);
-  AMX(18, x4); //  2875 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //  2875 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x8, 0x700, 16);
-  AMX(8, x8); //  2866 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x8); //  2866 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x11, x7, 12779520);
-  AMX(18, x11); //  2876 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x11); //  2876 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x16, 0x5940, 0);
   MOVK(x16, 0x740, 16);
-  AMX(8, x16); //  2867 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x16); //  2867 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x7, 0x1c7, 16);
-  AMX(18, x7); //  2877 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x7); //  2877 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x10, 0x5980, 0);
   MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  2868 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x10); //  2868 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x14, 0x59c0, 0);
   MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //  2869 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x14); //  2869 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x12, 0x4c40, 0);
   MOVK(x12, 0x400, 16);
   MOVK(x12, 0x2200, 48);
-  AMX(8, x12); //  2880 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x12); //  2880 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x15, x12, 64);
   ADD(x15, x15, 2097152);
-  AMX(8, x15); //  2881 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //  2881 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x13, x12, 128);
   ADD(x13, x13, 4194304);
-  AMX(8, x13); //  2882 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  2882 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x6, x12, 192);
   ADD(x6, x6, 6291456);
-  AMX(8, x6); //  2883 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //  2883 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x5, x12, 256);
   ADD(x5, x5, 8388608);
-  AMX(8, x5); //  2884 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //  2884 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x9, x12, 320);
   ADD(x9, x9, 10485760);
-  AMX(8, x9); //  2885 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x9); //  2885 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x4, x4, 12255232);
-  AMX(18, x4); //  2878 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //  2878 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x8, x7, 7995392);
-  AMX(18, x8); //  2879 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x8); //  2879 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x11, x7, 12255232);
-  AMX(18, x11); //  2886 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x11); //  2886 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x16, x7, 16515072);
-  AMX(18, x16); //  2887 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x16); //  2887 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x7, 0x304, 16);
-  AMX(18, x7); //  2888 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x7); //  2888 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x10, x12, 384);
   ADD(x10, x10, 12582912);
-  AMX(8, x10); //  2889 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x10); //  2889 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x4, 0x345, 16);
-  AMX(18, x4); //  2890 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //  2890 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x14, x7, 8519680);
-  AMX(18, x14); //  2891 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x14); //  2891 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x12, x7, 12779520);
-  AMX(18, x12); //  2892 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x12); //  2892 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x15, x5, 3776);
   ADD(x15, x15, 6287360);
-  AMX(8, x15); //  2893 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //  2893 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x13, x0, 0);
   MOVK(x13, 0x100, 48);
-  AMX(3, x13); //  2896 sty y1, [out]                        mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //  2896 sty y1, [out]                        mlkem.py:21 > reductions.py:73
   ADD(x6, x5, 3840);
   ADD(x6, x6, 8384512);
-  AMX(8, x6); //  2894 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //  2894 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x5, x0, 512);
   MOVK(x5, 0x200, 48);
-  AMX(3, x5); //  2897 sty y2, [out+512]                    mlkem.py:21 > reductions.py:69
+  AMX(3, x5); //  2897 sty y2, [out+512]                    mlkem.py:21 > reductions.py:73
   ADD(x9, x9, 3840);
   ADD(x9, x9, 8384512);
-  AMX(8, x9); //  2895 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x9); //  2895 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x8, x0, 1024);
   MOVK(x8, 0x300, 48);
-  AMX(3, x8); //  2898 sty y3, [out+1024]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //  2898 sty y3, [out+1024]                   mlkem.py:21 > reductions.py:73
   ADD(x11, x10, 3840);
   ADD(x11, x11, 8384512);
-  AMX(8, x11); //  2896 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  2896 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x16, x0, 1536);
   MOVK(x16, 0x400, 48);
-  AMX(3, x16); //  2899 sty y4, [out+1536]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //  2899 sty y4, [out+1536]                   mlkem.py:21 > reductions.py:73
   ADD(x7, x10, 3904);
   ADD(x7, x7, 10481664);
-  AMX(8, x7); //  2897 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //  2897 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x0, 2048);
   MOVK(x10, 0x500, 48);
-  AMX(3, x10); //  2900 sty y5, [out+2048]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  2900 sty y5, [out+2048]                   mlkem.py:21 > reductions.py:73
   ADD(x4, x6, 256);
   ADD(x4, x4, 8388608);
-  AMX(8, x4); //  2898 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //  2898 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x14, x0, 2560);
   MOVK(x14, 0x600, 48);
-  AMX(3, x14); //  2901 sty y6, [out+2560]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //  2901 sty y6, [out+2560]                   mlkem.py:21 > reductions.py:73
   ADD(x12, x6, 320);
   ADD(x12, x12, 10485760);
-  AMX(8, x12); //  2899 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x12); //  2899 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x6, 0x4800, 0);
   MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //  2902 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //  2902 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x15, x0, 3072);
   MOVK(x15, 0x700, 48);
-  AMX(3, x15); //  2905 sty y7, [out+3072]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x15); //  2905 sty y7, [out+3072]                   mlkem.py:21 > reductions.py:73
   ADD(x13, x7, 192);
   ADD(x13, x13, 6291456);
-  AMX(8, x13); //  2900 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  2900 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x5, x0, 3584);
-  AMX(3, x5); //  2909 sty y0, [out+3584]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x5); //  2909 sty y0, [out+3584]                   mlkem.py:21 > reductions.py:73
   ADD(x9, x7, 3840);
   ADD(x9, x9, 8384512);
-  AMX(8, x9); //  2901 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x9); //  2901 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x8, x0, 4096);
   MOVK(x8, 0x100, 48);
-  AMX(3, x8); //  2910 sty y1, [out+4096]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //  2910 sty y1, [out+4096]                   mlkem.py:21 > reductions.py:73
   ADD(x11, x7, 3904);
   ADD(x11, x11, 10481664);
-  AMX(8, x11); //  2903 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  2903 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x16, x5, 1024);
   MOVK(x16, 0x200, 48);
-  AMX(3, x16); //  2911 sty y2, [out+4608]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //  2911 sty y2, [out+4608]                   mlkem.py:21 > reductions.py:73
   ADD(x7, x7, 3968);
   ADD(x7, x7, 12578816);
-  AMX(8, x7); //  2904 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //  2904 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x5, 1536);
   MOVK(x10, 0x300, 48);
-  AMX(3, x10); //  2912 sty y3, [out+5120]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  2912 sty y3, [out+5120]                   mlkem.py:21 > reductions.py:73
   ADD(x4, x4, 3968);
   ADD(x4, x4, 12578816);
-  AMX(8, x4); //  2905 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //  2905 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x14, x5, 2048);
   MOVK(x14, 0x400, 48);
-  AMX(3, x14); //  2913 sty y4, [out+5632]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //  2913 sty y4, [out+5632]                   mlkem.py:21 > reductions.py:73
   MOVK(x6, 0x4d00, 0);
   MOVK(x6, 0x660, 16);
-  AMX(8, x6); //  2906 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //  2906 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x12, x5, 2560);
   MOVK(x12, 0x500, 48);
   ADD(x15, x3, 192);
@@ -4014,607 +4014,607 @@ __attribute__((noinline)) static void amx_mlkem_ntt32_m1_body(uint64_t x0, uint6
   ADD(x11, x11, 65536);
   MOVZ(x16, 0x7, 0);
   do { // for i0 < 7
-    AMX(3, x12); //  2914 sty y5, [out+64*i0+6144]             mlkem.py:21 > reductions.py:69
-    AMX(8, x5); //  2907 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //  2914 sty y5, [out+64*i0+6144]             mlkem.py:21 > reductions.py:73
+    AMX(8, x5); //  2907 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x7, x12, 512);
     MOVK(x7, 0x600, 48);
-    AMX(3, x7); //  2915 sty y6, [out+64*i0+6656]             mlkem.py:21 > reductions.py:69
+    AMX(3, x7); //  2915 sty y6, [out+64*i0+6656]             mlkem.py:21 > reductions.py:73
     ADD(x10, x5, 64);
     ADD(x10, x10, 2097152);
-    AMX(8, x10); //  2908 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x10); //  2908 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x4, x12, 1024);
     MOVK(x4, 0x700, 48);
-    AMX(3, x4); //  2916 sty y7, [out+64*i0+7168]             mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //  2916 sty y7, [out+64*i0+7168]             mlkem.py:21 > reductions.py:73
     ADD(x14, x5, 128);
     ADD(x14, x14, 4194304);
-    AMX(8, x14); //  2909 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
-    AMX(0, x15); //  2898 ldx x1, [constants+2048*i0+4288]     mlkem.py:21 > transforms.py:51
+    AMX(8, x14); //  2909 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
+    AMX(0, x15); //  2898 ldx x1, [constants+2048*i0+4288]     mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 64);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  2899 ldx x2, [constants+2048*i0+4352]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2899 ldx x2, [constants+2048*i0+4352]     mlkem.py:21 > transforms.py:52
     ADD(x7, x12, 1536);
     MOVK(x7, 0x0, 48);
-    AMX(3, x7); //  2917 sty y0, [out+64*i0+7680]             mlkem.py:21 > reductions.py:69
+    AMX(3, x7); //  2917 sty y0, [out+64*i0+7680]             mlkem.py:21 > reductions.py:73
     ADD(x10, x5, 3776);
     ADD(x10, x10, 6287360);
-    AMX(8, x10); //  2910 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x10); //  2910 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x4, x12, 2048);
     MOVK(x4, 0x100, 48);
-    AMX(3, x4); //  2919 sty y1, [out+64*i0+8192]             mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //  2919 sty y1, [out+64*i0+8192]             mlkem.py:21 > reductions.py:73
     ADD(x14, x5, 3840);
     ADD(x14, x14, 8384512);
-    AMX(8, x14); //  2911 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  2911 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x6, x12, 2560);
     MOVK(x6, 0x200, 48);
-    AMX(3, x6); //  2920 sty y2, [out+64*i0+8704]             mlkem.py:21 > reductions.py:69
+    AMX(3, x6); //  2920 sty y2, [out+64*i0+8704]             mlkem.py:21 > reductions.py:73
     ADD(x7, x5, 3904);
     ADD(x7, x7, 10481664);
-    AMX(8, x7); //  2912 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x7); //  2912 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x10, x15, 128);
     MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  2902 ldx x3, [constants+2048*i0+4416]     mlkem.py:21 > transforms.py:51
+    AMX(0, x10); //  2902 ldx x3, [constants+2048*i0+4416]     mlkem.py:21 > transforms.py:52
     ADD(x4, x12, 3072);
     MOVK(x4, 0x300, 48);
-    AMX(3, x4); //  2921 sty y3, [out+64*i0+9216]             mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //  2921 sty y3, [out+64*i0+9216]             mlkem.py:21 > reductions.py:73
     ADD(x14, x5, 3968);
     ADD(x14, x14, 12578816);
-    AMX(8, x14); //  2913 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  2913 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x6, x12, 3584);
     MOVK(x6, 0x400, 48);
-    AMX(3, x6); //  2922 sty y4, [out+64*i0+9728]             mlkem.py:21 > reductions.py:69
+    AMX(3, x6); //  2922 sty y4, [out+64*i0+9728]             mlkem.py:21 > reductions.py:73
     ADD(x7, x5, 4032);
     ADD(x7, x7, 14675968);
-    AMX(8, x7); //  2914 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x7); //  2914 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x10, x12, 1536);
     ADD(x10, x10, 8192);
     MOVK(x10, 0x0, 48);
-    AMX(2, x10); //  2918 stx x0, [out+64*i0+15872]            mlkem.py:21 > reductions.py:69
+    AMX(2, x10); //  2918 stx x0, [out+64*i0+15872]            mlkem.py:21 > reductions.py:73
     ADD(x4, x15, -64);
     MOVK(x4, 0x0, 48);
-    AMX(0, x4); //  2905 ldx x0, [constants+2048*i0+4224]     mlkem.py:21 > transforms.py:51
+    AMX(0, x4); //  2905 ldx x0, [constants+2048*i0+4224]     mlkem.py:21 > transforms.py:52
     ADD(x14, x12, 4096);
-    AMX(3, x14); //  2923 sty y5, [out+64*i0+10240]            mlkem.py:21 > reductions.py:69
+    AMX(3, x14); //  2923 sty y5, [out+64*i0+10240]            mlkem.py:21 > reductions.py:73
     ADD(x6, x5, 0);
     MOVK(x6, 0x780, 16);
-    AMX(8, x6); //  2915 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x6); //  2915 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x7, x14, 512);
     MOVK(x7, 0x600, 48);
-    AMX(3, x7); //  2924 sty y6, [out+64*i0+10752]            mlkem.py:21 > reductions.py:69
+    AMX(3, x7); //  2924 sty y6, [out+64*i0+10752]            mlkem.py:21 > reductions.py:73
     ADD(x10, x5, 64);
     MOVK(x10, 0x7a0, 16);
-    AMX(8, x10); //  2916 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x10); //  2916 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x4, x15, 192);
     MOVK(x4, 0x400, 48);
-    AMX(0, x4); //  2908 ldx x4, [constants+2048*i0+4480]     mlkem.py:21 > transforms.py:51
+    AMX(0, x4); //  2908 ldx x4, [constants+2048*i0+4480]     mlkem.py:21 > transforms.py:52
     ADD(x14, x14, 1024);
     MOVK(x14, 0x700, 48);
-    AMX(3, x14); //  2925 sty y7, [out+64*i0+11264]            mlkem.py:21 > reductions.py:69
+    AMX(3, x14); //  2925 sty y7, [out+64*i0+11264]            mlkem.py:21 > reductions.py:73
     ADD(x6, x5, 128);
     MOVK(x6, 0x7c0, 16);
-    AMX(8, x6); //  2917 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x6); //  2917 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x7, x15, 256);
     MOVK(x7, 0x500, 48);
-    AMX(0, x7); //  2909 ldx x5, [constants+2048*i0+4544]     mlkem.py:21 > transforms.py:51
+    AMX(0, x7); //  2909 ldx x5, [constants+2048*i0+4544]     mlkem.py:21 > transforms.py:52
     ADD(x10, x14, 512);
     MOVK(x10, 0x0, 48);
-    AMX(3, x10); //  2926 sty y0, [out+64*i0+11776]            mlkem.py:21 > reductions.py:69
-    AMX(1, x13); //  2910 ldy y0, [scratch+2048*i0+18560]      mlkem.py:21 > transforms.py:51
+    AMX(3, x10); //  2926 sty y0, [out+64*i0+11776]            mlkem.py:21 > reductions.py:73
+    AMX(1, x13); //  2910 ldy y0, [scratch+2048*i0+18560]      mlkem.py:21 > transforms.py:52
     ADD(x4, x15, 320);
     MOVK(x4, 0x600, 48);
-    AMX(0, x4); //  2911 ldx x6, [constants+2048*i0+4608]     mlkem.py:21 > transforms.py:51
+    AMX(0, x4); //  2911 ldx x6, [constants+2048*i0+4608]     mlkem.py:21 > transforms.py:52
     ADD(x14, x14, 1024);
     MOVK(x14, 0x100, 48);
-    AMX(3, x14); //  2927 sty y1, [out+64*i0+12288]            mlkem.py:21 > reductions.py:69
+    AMX(3, x14); //  2927 sty y1, [out+64*i0+12288]            mlkem.py:21 > reductions.py:73
     ADD(x6, x13, 64);
     MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  2912 ldy y1, [scratch+2048*i0+18624]      mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2912 ldy y1, [scratch+2048*i0+18624]      mlkem.py:21 > transforms.py:52
     ADD(x7, x10, 1024);
     MOVK(x7, 0x200, 48);
-    AMX(3, x7); //  2928 sty y2, [out+64*i0+12800]            mlkem.py:21 > reductions.py:69
+    AMX(3, x7); //  2928 sty y2, [out+64*i0+12800]            mlkem.py:21 > reductions.py:73
     ADD(x10, x13, 128);
     MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  2913 ldy y2, [scratch+2048*i0+18688]      mlkem.py:21 > transforms.py:51
+    AMX(1, x10); //  2913 ldy y2, [scratch+2048*i0+18688]      mlkem.py:21 > transforms.py:52
     ADD(x4, x14, 1024);
     MOVK(x4, 0x300, 48);
-    AMX(3, x4); //  2929 sty y3, [out+64*i0+13312]            mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //  2929 sty y3, [out+64*i0+13312]            mlkem.py:21 > reductions.py:73
     ADD(x14, x13, 192);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  2914 ldy y3, [scratch+2048*i0+18752]      mlkem.py:21 > transforms.py:51
+    AMX(1, x14); //  2914 ldy y3, [scratch+2048*i0+18752]      mlkem.py:21 > transforms.py:52
     ADD(x6, x4, 512);
     MOVK(x6, 0x400, 48);
-    AMX(3, x6); //  2930 sty y4, [out+64*i0+13824]            mlkem.py:21 > reductions.py:69
+    AMX(3, x6); //  2930 sty y4, [out+64*i0+13824]            mlkem.py:21 > reductions.py:73
     ADD(x7, x13, 256);
     MOVK(x7, 0x400, 48);
-    AMX(1, x7); //  2915 ldy y4, [scratch+2048*i0+18816]      mlkem.py:21 > transforms.py:51
+    AMX(1, x7); //  2915 ldy y4, [scratch+2048*i0+18816]      mlkem.py:21 > transforms.py:52
     ADD(x10, x15, 384);
     MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  2916 ldx x7, [constants+2048*i0+4672]     mlkem.py:21 > transforms.py:51
+    AMX(0, x10); //  2916 ldx x7, [constants+2048*i0+4672]     mlkem.py:21 > transforms.py:52
     ADD(x4, x12, 8192);
-    AMX(3, x4); //  2931 sty y5, [out+64*i0+14336]            mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //  2931 sty y5, [out+64*i0+14336]            mlkem.py:21 > reductions.py:73
     ADD(x14, x13, 320);
     MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  2917 ldy y5, [scratch+2048*i0+18880]      mlkem.py:21 > transforms.py:51
+    AMX(1, x14); //  2917 ldy y5, [scratch+2048*i0+18880]      mlkem.py:21 > transforms.py:52
     MOVZ(x6, 0x800, 16);
     MOVK(x6, 0x4000, 48);
-    AMX(14, x6); //  2922 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:51
+    AMX(14, x6); //  2922 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:52
     ADD(x7, x4, 512);
     MOVK(x7, 0x600, 48);
-    AMX(3, x7); //  2932 sty y6, [out+64*i0+14848]            mlkem.py:21 > reductions.py:69
+    AMX(3, x7); //  2932 sty y6, [out+64*i0+14848]            mlkem.py:21 > reductions.py:73
     ADD(x10, x13, 384);
     MOVK(x10, 0x600, 48);
-    AMX(1, x10); //  2918 ldy y6, [scratch+2048*i0+18944]      mlkem.py:21 > transforms.py:51
+    AMX(1, x10); //  2918 ldy y6, [scratch+2048*i0+18944]      mlkem.py:21 > transforms.py:52
     ADD(x4, x4, 1024);
     MOVK(x4, 0x700, 48);
-    AMX(3, x4); //  2933 sty y7, [out+64*i0+15360]            mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //  2933 sty y7, [out+64*i0+15360]            mlkem.py:21 > reductions.py:73
     ADD(x14, x13, 448);
     MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  2919 ldy y7, [scratch+2048*i0+19008]      mlkem.py:21 > transforms.py:51
-    AMX(20, x8); //  2926 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x14); //  2919 ldy y7, [scratch+2048*i0+19008]      mlkem.py:21 > transforms.py:52
+    AMX(20, x8); //  2926 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 448);
     MOVK(x6, 0x0, 48);
-    AMX(0, x6); //  2920 ldx x0, [constants+2048*i0+4736]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2920 ldx x0, [constants+2048*i0+4736]     mlkem.py:21 > transforms.py:52
     ADD(x7, x13, 512);
-    AMX(1, x7); //  2921 ldy y0, [scratch+2048*i0+19072]      mlkem.py:21 > transforms.py:51
-    AMX(20, x11); //  2930 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x7); //  2921 ldy y0, [scratch+2048*i0+19072]      mlkem.py:21 > transforms.py:52
+    AMX(20, x11); //  2930 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     ADD(x10, x15, 512);
-    AMX(0, x10); //  2922 ldx x1, [constants+2048*i0+4800]     mlkem.py:21 > transforms.py:51
+    AMX(0, x10); //  2922 ldx x1, [constants+2048*i0+4800]     mlkem.py:21 > transforms.py:52
     ADD(x4, x13, 576);
     MOVK(x4, 0x100, 48);
-    AMX(1, x4); //  2923 ldy y1, [scratch+2048*i0+19136]      mlkem.py:21 > transforms.py:51
+    AMX(1, x4); //  2923 ldy y1, [scratch+2048*i0+19136]      mlkem.py:21 > transforms.py:52
     ADD(x14, x8, 128);
     ADD(x14, x14, 131072);
-    AMX(20, x14); //  2934 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x14); //  2934 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 576);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  2924 ldx x2, [constants+2048*i0+4864]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2924 ldx x2, [constants+2048*i0+4864]     mlkem.py:21 > transforms.py:52
     ADD(x7, x13, 640);
     MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  2925 ldy y2, [scratch+2048*i0+19200]      mlkem.py:21 > transforms.py:51
+    AMX(1, x7); //  2925 ldy y2, [scratch+2048*i0+19200]      mlkem.py:21 > transforms.py:52
     ADD(x10, x8, 192);
     ADD(x10, x10, 196608);
-    AMX(20, x10); //  2938 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x10); //  2938 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     ADD(x4, x15, 640);
     MOVK(x4, 0x300, 48);
-    AMX(0, x4); //  2926 ldx x3, [constants+2048*i0+4928]     mlkem.py:21 > transforms.py:51
+    AMX(0, x4); //  2926 ldx x3, [constants+2048*i0+4928]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 704);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2927 ldy y3, [scratch+2048*i0+19264]      mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2927 ldy y3, [scratch+2048*i0+19264]      mlkem.py:21 > transforms.py:52
     ADD(x7, x8, 256);
     ADD(x7, x7, 262144);
-    AMX(20, x7); //  2942 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x7); //  2942 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
     ADD(x4, x15, 704);
     MOVK(x4, 0x400, 48);
-    AMX(0, x4); //  2928 ldx x4, [constants+2048*i0+4992]     mlkem.py:21 > transforms.py:51
+    AMX(0, x4); //  2928 ldx x4, [constants+2048*i0+4992]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 768);
     MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  2929 ldy y4, [scratch+2048*i0+19328]      mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2929 ldy y4, [scratch+2048*i0+19328]      mlkem.py:21 > transforms.py:52
     ADD(x4, x8, 320);
     ADD(x4, x4, 327680);
-    AMX(20, x4); //  2946 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x4); //  2946 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 768);
     MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  2930 ldx x5, [constants+2048*i0+5056]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2930 ldx x5, [constants+2048*i0+5056]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 832);
     MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  2931 ldy y5, [scratch+2048*i0+19392]      mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2931 ldy y5, [scratch+2048*i0+19392]      mlkem.py:21 > transforms.py:52
     ADD(x6, x8, 384);
     ADD(x6, x6, 393216);
-    AMX(20, x6); //  2950 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x6); //  2950 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 832);
     MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  2932 ldx x6, [constants+2048*i0+5120]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2932 ldx x6, [constants+2048*i0+5120]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 896);
     MOVK(x6, 0x600, 48);
-    AMX(1, x6); //  2933 ldy y6, [scratch+2048*i0+19456]      mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2933 ldy y6, [scratch+2048*i0+19456]      mlkem.py:21 > transforms.py:52
     ADD(x6, x8, -64);
     ADD(x6, x6, -65536);
-    AMX(20, x6); //  2954 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
-    AMX(20, x8); //  2958 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x6); //  2954 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
+    AMX(20, x8); //  2958 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 896);
     MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  2934 ldx x7, [constants+2048*i0+5184]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2934 ldx x7, [constants+2048*i0+5184]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 960);
     MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  2935 ldy y7, [scratch+2048*i0+19520]      mlkem.py:21 > transforms.py:51
-    AMX(20, x11); //  2962 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2935 ldy y7, [scratch+2048*i0+19520]      mlkem.py:21 > transforms.py:52
+    AMX(20, x11); //  2962 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 960);
     MOVK(x6, 0x0, 48);
-    AMX(0, x6); //  2936 ldx x0, [constants+2048*i0+5248]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2936 ldx x0, [constants+2048*i0+5248]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1024);
-    AMX(1, x6); //  2937 ldy y0, [scratch+2048*i0+19584]      mlkem.py:21 > transforms.py:51
-    AMX(20, x14); //  2966 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2937 ldy y0, [scratch+2048*i0+19584]      mlkem.py:21 > transforms.py:52
+    AMX(20, x14); //  2966 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1024);
-    AMX(0, x6); //  2938 ldx x1, [constants+2048*i0+5312]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2938 ldx x1, [constants+2048*i0+5312]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1088);
     MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  2939 ldy y1, [scratch+2048*i0+19648]      mlkem.py:21 > transforms.py:51
-    AMX(20, x10); //  2970 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2939 ldy y1, [scratch+2048*i0+19648]      mlkem.py:21 > transforms.py:52
+    AMX(20, x10); //  2970 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1088);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  2940 ldx x2, [constants+2048*i0+5376]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2940 ldx x2, [constants+2048*i0+5376]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1152);
     MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  2941 ldy y2, [scratch+2048*i0+19712]      mlkem.py:21 > transforms.py:51
-    AMX(20, x7); //  2974 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2941 ldy y2, [scratch+2048*i0+19712]      mlkem.py:21 > transforms.py:52
+    AMX(20, x7); //  2974 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1152);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  2942 ldx x3, [constants+2048*i0+5440]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2942 ldx x3, [constants+2048*i0+5440]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1216);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2943 ldy y3, [scratch+2048*i0+19776]      mlkem.py:21 > transforms.py:51
-    AMX(20, x4); //  2978 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2943 ldy y3, [scratch+2048*i0+19776]      mlkem.py:21 > transforms.py:52
+    AMX(20, x4); //  2978 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1216);
     MOVK(x6, 0x400, 48);
-    AMX(0, x6); //  2944 ldx x4, [constants+2048*i0+5504]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2944 ldx x4, [constants+2048*i0+5504]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1280);
     MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  2945 ldy y4, [scratch+2048*i0+19840]      mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2945 ldy y4, [scratch+2048*i0+19840]      mlkem.py:21 > transforms.py:52
     ADD(x6, x8, 384);
     ADD(x6, x6, 393216);
-    AMX(20, x6); //  2982 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x6); //  2982 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1280);
     MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  2946 ldx x5, [constants+2048*i0+5568]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2946 ldx x5, [constants+2048*i0+5568]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1344);
     MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  2947 ldy y5, [scratch+2048*i0+19904]      mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2947 ldy y5, [scratch+2048*i0+19904]      mlkem.py:21 > transforms.py:52
     ADD(x6, x8, -64);
     ADD(x6, x6, -65536);
-    AMX(20, x6); //  2986 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
-    AMX(20, x8); //  2990 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x6); //  2986 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
+    AMX(20, x8); //  2990 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1344);
     MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  2948 ldx x6, [constants+2048*i0+5632]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2948 ldx x6, [constants+2048*i0+5632]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1408);
     MOVK(x6, 0x600, 48);
-    AMX(1, x6); //  2949 ldy y6, [scratch+2048*i0+19968]      mlkem.py:21 > transforms.py:51
-    AMX(20, x11); //  2994 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2949 ldy y6, [scratch+2048*i0+19968]      mlkem.py:21 > transforms.py:52
+    AMX(20, x11); //  2994 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1408);
     MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  2950 ldx x7, [constants+2048*i0+5696]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2950 ldx x7, [constants+2048*i0+5696]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1472);
     MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  2951 ldy y7, [scratch+2048*i0+20032]      mlkem.py:21 > transforms.py:51
-    AMX(20, x14); //  2998 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2951 ldy y7, [scratch+2048*i0+20032]      mlkem.py:21 > transforms.py:52
+    AMX(20, x14); //  2998 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1472);
     MOVK(x6, 0x0, 48);
-    AMX(0, x6); //  2952 ldx x0, [constants+2048*i0+5760]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2952 ldx x0, [constants+2048*i0+5760]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1536);
-    AMX(1, x6); //  2953 ldy y0, [scratch+2048*i0+20096]      mlkem.py:21 > transforms.py:51
-    AMX(20, x10); //  3002 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2953 ldy y0, [scratch+2048*i0+20096]      mlkem.py:21 > transforms.py:52
+    AMX(20, x10); //  3002 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1536);
-    AMX(0, x6); //  2955 ldx x1, [constants+2048*i0+5824]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2955 ldx x1, [constants+2048*i0+5824]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1600);
     MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  2956 ldy y1, [scratch+2048*i0+20160]      mlkem.py:21 > transforms.py:51
-    AMX(20, x7); //  3006 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2956 ldy y1, [scratch+2048*i0+20160]      mlkem.py:21 > transforms.py:52
+    AMX(20, x7); //  3006 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1600);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  2959 ldx x2, [constants+2048*i0+5888]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2959 ldx x2, [constants+2048*i0+5888]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1664);
     MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  2960 ldy y2, [scratch+2048*i0+20224]      mlkem.py:21 > transforms.py:51
-    AMX(20, x4); //  3010 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2960 ldy y2, [scratch+2048*i0+20224]      mlkem.py:21 > transforms.py:52
+    AMX(20, x4); //  3010 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1664);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  2963 ldx x3, [constants+2048*i0+5952]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2963 ldx x3, [constants+2048*i0+5952]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1728);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2964 ldy y3, [scratch+2048*i0+20288]      mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2964 ldy y3, [scratch+2048*i0+20288]      mlkem.py:21 > transforms.py:52
     ADD(x6, x8, 384);
     ADD(x6, x6, 393216);
-    AMX(20, x6); //  3014 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x6); //  3014 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1728);
     MOVK(x6, 0x400, 48);
-    AMX(0, x6); //  2967 ldx x4, [constants+2048*i0+6016]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2967 ldx x4, [constants+2048*i0+6016]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1792);
     MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  2968 ldy y4, [scratch+2048*i0+20352]      mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2968 ldy y4, [scratch+2048*i0+20352]      mlkem.py:21 > transforms.py:52
     ADD(x6, x8, -64);
     ADD(x6, x6, -65536);
-    AMX(20, x6); //  3018 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
-    AMX(20, x8); //  3022 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x6); //  3018 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
+    AMX(20, x8); //  3022 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1792);
     MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  2975 ldx x5, [constants+2048*i0+6080]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2975 ldx x5, [constants+2048*i0+6080]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1856);
     MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  2976 ldy y5, [scratch+2048*i0+20416]      mlkem.py:21 > transforms.py:51
-    AMX(20, x11); //  3026 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2976 ldy y5, [scratch+2048*i0+20416]      mlkem.py:21 > transforms.py:52
+    AMX(20, x11); //  3026 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1856);
     MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  2979 ldx x6, [constants+2048*i0+6144]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2979 ldx x6, [constants+2048*i0+6144]     mlkem.py:21 > transforms.py:52
     ADD(x6, x13, 1920);
     MOVK(x6, 0x600, 48);
-    AMX(1, x6); //  2980 ldy y6, [scratch+2048*i0+20480]      mlkem.py:21 > transforms.py:51
-    AMX(20, x14); //  3030 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x6); //  2980 ldy y6, [scratch+2048*i0+20480]      mlkem.py:21 > transforms.py:52
+    AMX(20, x14); //  3030 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x15, 1920);
     MOVK(x6, 0x700, 48);
-    AMX(0, x6); //  2983 ldx x7, [constants+2048*i0+6208]     mlkem.py:21 > transforms.py:51
+    AMX(0, x6); //  2983 ldx x7, [constants+2048*i0+6208]     mlkem.py:21 > transforms.py:52
     ADD(x14, x13, 1984);
     MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  2984 ldy y7, [scratch+2048*i0+20544]      mlkem.py:21 > transforms.py:51
-    AMX(20, x10); //  3034 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
-    AMX(1, x9); //  2987 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-    AMX(20, x7); //  3038 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-    AMX(20, x4); //  3042 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x14); //  2984 ldy y7, [scratch+2048*i0+20544]      mlkem.py:21 > transforms.py:52
+    AMX(20, x10); //  3034 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
+    AMX(1, x9); //  2987 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+    AMX(20, x7); //  3038 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+    AMX(20, x4); //  3042 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
     ADD(x6, x8, 384);
     ADD(x6, x6, 393216);
-    AMX(20, x6); //  3046 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x6); //  3046 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
     MOVZ(x14, 0x5800, 0);
     MOVK(x14, 0x400, 16);
-    AMX(8, x14); //  3056 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+    AMX(8, x14); //  3056 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
     MOVZ(x10, 0x5840, 0);
     MOVK(x10, 0x440, 16);
-    AMX(8, x10); //  3057 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+    AMX(8, x10); //  3057 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
     MOVZ(x7, 0x5880, 0);
     MOVK(x7, 0x480, 16);
-    AMX(8, x7); //  3058 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+    AMX(8, x7); //  3058 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
     MOVZ(x4, 0x58c0, 0);
     MOVK(x4, 0x4c0, 16);
-    AMX(8, x4); //  3059 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x4); //  3059 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x6, 0x5900, 0);
     MOVK(x6, 0x500, 16);
-    AMX(8, x6); //  3060 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x6); //  3060 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x14, 0x5940, 0);
     MOVK(x14, 0x540, 16);
-    AMX(8, x14); //  3061 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x14); //  3061 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x10, 0x5980, 0);
     MOVK(x10, 0x580, 16);
-    AMX(8, x10); //  3062 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x10); //  3062 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x7, 0x59c0, 0);
     MOVK(x7, 0x5c0, 16);
-    AMX(8, x7); //  3063 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x7); //  3063 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x4, 0xb000, 32);
     MOVK(x4, 0x8000, 48);
-    AMX(18, x4); //  3072 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x4); //  3072 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x6, x4, 4259840);
-    AMX(18, x6); //  3073 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x6); //  3073 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x14, x4, 8519680);
-    AMX(18, x14); //  3074 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x14); //  3074 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x10, x4, 12779520);
-    AMX(18, x10); //  3075 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x10); //  3075 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVK(x4, 0x104, 16);
-    AMX(18, x4); //  3076 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x4); //  3076 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x7, x4, 4259840);
-    AMX(18, x7); //  3077 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x7); //  3077 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x6, x4, 8519680);
-    AMX(18, x6); //  3078 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x6); //  3078 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x14, x4, 12779520);
-    AMX(18, x14); //  3079 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x14); //  3079 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x10, 0x5800, 0);
     MOVK(x10, 0x600, 16);
-    AMX(8, x10); //  3064 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+    AMX(8, x10); //  3064 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
     MOVZ(x4, 0x5840, 0);
     MOVK(x4, 0x640, 16);
-    AMX(8, x4); //  3065 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+    AMX(8, x4); //  3065 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
     MOVZ(x7, 0x5880, 0);
     MOVK(x7, 0x680, 16);
-    AMX(8, x7); //  3066 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x7); //  3066 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x6, 0x58c0, 0);
     MOVK(x6, 0x6c0, 16);
-    AMX(8, x6); //  3067 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x6); //  3067 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x14, 0x5900, 0);
     MOVK(x14, 0x700, 16);
-    AMX(8, x14); //  3068 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x14); //  3068 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x10, 0x5940, 0);
     MOVK(x10, 0x740, 16);
-    AMX(8, x10); //  3069 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x10); //  3069 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x4, 0x5980, 0);
     MOVK(x4, 0x780, 16);
-    AMX(8, x4); //  3070 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x4); //  3070 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x7, 0x59c0, 0);
     MOVK(x7, 0x7c0, 16);
-    AMX(8, x7); //  3071 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x7); //  3071 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x6, 0x200, 16);
     MOVK(x6, 0xb000, 32);
     MOVK(x6, 0x8000, 48);
-    AMX(18, x6); //  3080 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x6); //  3080 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x14, x6, 4259840);
-    AMX(18, x14); //  3081 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x14); //  3081 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x10, x6, 8519680);
-    AMX(18, x10); //  3082 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x10); //  3082 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x4, x6, 12779520);
-    AMX(18, x4); //  3083 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x4); //  3083 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVK(x6, 0x304, 16);
-    AMX(18, x6); //  3084 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x6); //  3084 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x7, x4, 8519680);
-    AMX(18, x7); //  3085 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x7); //  3085 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x14, x4, 12779520);
-    AMX(18, x14); //  3086 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x14); //  3086 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVK(x4, 0x3c7, 16);
-    AMX(18, x4); //  3087 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x4); //  3087 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x10, 0x1000, 32);
     MOVK(x10, 0xa002, 48);
-    AMX(20, x10); //  3091 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x10); //  3091 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x6, x10, 1048576);
-    AMX(20, x6); //  3095 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x6); //  3095 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x7, x10, 2097152);
-    AMX(20, x7); //  3099 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x7); //  3099 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x14, x10, 3145728);
-    AMX(20, x14); //  3103 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x14); //  3103 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     MOVZ(x4, 0x5800, 0);
     MOVK(x4, 0x400, 16);
-    AMX(8, x4); //  3113 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+    AMX(8, x4); //  3113 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
     MOVZ(x10, 0x5840, 0);
     MOVK(x10, 0x440, 16);
-    AMX(8, x10); //  3114 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+    AMX(8, x10); //  3114 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
     MOVZ(x6, 0x5880, 0);
     MOVK(x6, 0x480, 16);
-    AMX(8, x6); //  3115 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+    AMX(8, x6); //  3115 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
     MOVZ(x7, 0x58c0, 0);
     MOVK(x7, 0x4c0, 16);
-    AMX(8, x7); //  3116 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x7); //  3116 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x14, 0x5900, 0);
     MOVK(x14, 0x500, 16);
-    AMX(8, x14); //  3117 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x14); //  3117 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x4, 0x5940, 0);
     MOVK(x4, 0x540, 16);
-    AMX(8, x4); //  3118 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x4); //  3118 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x10, 0x5980, 0);
     MOVK(x10, 0x580, 16);
-    AMX(8, x10); //  3119 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x10); //  3119 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x6, 0x59c0, 0);
     MOVK(x6, 0x5c0, 16);
-    AMX(8, x6); //  3120 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x6); //  3120 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x7, 0xb000, 32);
     MOVK(x7, 0x8000, 48);
-    AMX(18, x7); //  3129 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x7); //  3129 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x14, x7, 4259840);
-    AMX(18, x14); //  3130 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x14); //  3130 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x4, x7, 8519680);
-    AMX(18, x4); //  3131 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x4); //  3131 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x10, x7, 12779520);
-    AMX(18, x10); //  3132 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x10); //  3132 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVK(x7, 0x104, 16);
-    AMX(18, x7); //  3133 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x7); //  3133 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x6, 0x5800, 0);
     MOVK(x6, 0x600, 16);
-    AMX(8, x6); //  3121 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+    AMX(8, x6); //  3121 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
     MOVZ(x14, 0x5840, 0);
     MOVK(x14, 0x640, 16);
-    AMX(8, x14); //  3122 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+    AMX(8, x14); //  3122 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
     MOVZ(x4, 0x5880, 0);
     MOVK(x4, 0x680, 16);
-    AMX(8, x4); //  3123 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x4); //  3123 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x10, 0x58c0, 0);
     MOVK(x10, 0x6c0, 16);
-    AMX(8, x10); //  3124 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x10); //  3124 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x7, x7, 4259840);
-    AMX(18, x7); //  3134 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x7); //  3134 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x6, 0x5900, 0);
     MOVK(x6, 0x700, 16);
-    AMX(8, x6); //  3125 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x6); //  3125 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x14, x7, 4259840);
-    AMX(18, x14); //  3135 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x14); //  3135 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x4, 0x5940, 0);
     MOVK(x4, 0x740, 16);
-    AMX(8, x4); //  3126 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x4); //  3126 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x10, x7, 8519680);
-    AMX(18, x10); //  3136 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x10); //  3136 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x7, 0x5980, 0);
     MOVK(x7, 0x780, 16);
-    AMX(8, x7); //  3127 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x7); //  3127 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x6, 0x59c0, 0);
     MOVK(x6, 0x7c0, 16);
-    AMX(8, x6); //  3128 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x6); //  3128 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x14, x5, -256);
     MOVK(x14, 0x400, 16);
-    AMX(8, x14); //  3139 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  3139 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x4, x5, -192);
     MOVK(x4, 0x420, 16);
-    AMX(8, x4); //  3140 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x4); //  3140 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x10, x5, -128);
     MOVK(x10, 0x440, 16);
-    AMX(8, x10); //  3141 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x10); //  3141 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x7, x5, -64);
     MOVK(x7, 0x460, 16);
-    AMX(8, x7); //  3142 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x7); //  3142 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x6, x5, 0);
     MOVK(x6, 0x480, 16);
-    AMX(8, x6); //  3143 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x6); //  3143 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x14, x5, 64);
     MOVK(x14, 0x4a0, 16);
-    AMX(8, x14); //  3144 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  3144 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     MOVZ(x4, 0x200, 16);
     MOVK(x4, 0xb000, 32);
     MOVK(x4, 0x8000, 48);
-    AMX(18, x4); //  3137 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x4); //  3137 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x10, x4, 4259840);
-    AMX(18, x10); //  3138 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x10); //  3138 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x7, x4, 8519680);
-    AMX(18, x7); //  3145 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x7); //  3145 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x6, x4, 12779520);
-    AMX(18, x6); //  3146 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x6); //  3146 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVK(x4, 0x304, 16);
-    AMX(18, x4); //  3147 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x4); //  3147 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x14, x5, 128);
     MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //  3148 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  3148 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x10, x4, 4259840);
-    AMX(18, x10); //  3149 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x10); //  3149 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x7, x4, 8519680);
-    AMX(18, x7); //  3150 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x7); //  3150 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x6, x4, 12779520);
-    AMX(18, x6); //  3151 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x6); //  3151 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x4, x5, -320);
     MOVK(x4, 0x4e0, 16);
-    AMX(8, x4); //  3152 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x4); //  3152 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x14, x12, -1984);
     ADD(x14, x14, -4096);
     MOVK(x14, 0x100, 48);
-    AMX(3, x14); //  3155 sty y1, [out+64*i0+64]               mlkem.py:21 > reductions.py:69
+    AMX(3, x14); //  3155 sty y1, [out+64*i0+64]               mlkem.py:21 > reductions.py:73
     ADD(x10, x5, -256);
     MOVK(x10, 0x500, 16);
-    AMX(8, x10); //  3153 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x10); //  3153 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x7, x14, 512);
     MOVK(x7, 0x200, 48);
-    AMX(3, x7); //  3156 sty y2, [out+64*i0+576]              mlkem.py:21 > reductions.py:69
+    AMX(3, x7); //  3156 sty y2, [out+64*i0+576]              mlkem.py:21 > reductions.py:73
     ADD(x6, x5, -192);
     MOVK(x6, 0x520, 16);
-    AMX(8, x6); //  3154 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x6); //  3154 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x4, x14, 1024);
     MOVK(x4, 0x300, 48);
-    AMX(3, x4); //  3157 sty y3, [out+64*i0+1088]             mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //  3157 sty y3, [out+64*i0+1088]             mlkem.py:21 > reductions.py:73
     ADD(x14, x5, -128);
     MOVK(x14, 0x540, 16);
-    AMX(8, x14); //  3155 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  3155 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x10, x4, 512);
     MOVK(x10, 0x400, 48);
-    AMX(3, x10); //  3158 sty y4, [out+64*i0+1600]             mlkem.py:21 > reductions.py:69
+    AMX(3, x10); //  3158 sty y4, [out+64*i0+1600]             mlkem.py:21 > reductions.py:73
     ADD(x7, x5, -64);
     MOVK(x7, 0x560, 16);
-    AMX(8, x7); //  3156 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x7); //  3156 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x6, x12, -4032);
-    AMX(3, x6); //  3159 sty y5, [out+64*i0+2112]             mlkem.py:21 > reductions.py:69
+    AMX(3, x6); //  3159 sty y5, [out+64*i0+2112]             mlkem.py:21 > reductions.py:73
     ADD(x4, x5, 0);
     MOVK(x4, 0x580, 16);
-    AMX(8, x4); //  3157 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x4); //  3157 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x14, x12, -3520);
     MOVK(x14, 0x600, 48);
-    AMX(3, x14); //  3160 sty y6, [out+64*i0+2624]             mlkem.py:21 > reductions.py:69
+    AMX(3, x14); //  3160 sty y6, [out+64*i0+2624]             mlkem.py:21 > reductions.py:73
     ADD(x10, x5, -4032);
     ADD(x10, x10, -14675968);
-    AMX(8, x10); //  3158 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x10); //  3158 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x7, x12, -3008);
     MOVK(x7, 0x700, 48);
-    AMX(3, x7); //  3164 sty y7, [out+64*i0+3136]             mlkem.py:21 > reductions.py:69
+    AMX(3, x7); //  3164 sty y7, [out+64*i0+3136]             mlkem.py:21 > reductions.py:73
     ADD(x6, x5, -3968);
     ADD(x6, x6, -12578816);
-    AMX(8, x6); //  3159 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x6); //  3159 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x4, x12, -2496);
     MOVK(x4, 0x0, 48);
-    AMX(3, x4); //  3168 sty y0, [out+64*i0+3648]             mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //  3168 sty y0, [out+64*i0+3648]             mlkem.py:21 > reductions.py:73
     ADD(x14, x5, -320);
     ADD(x14, x14, -10485760);
-    AMX(8, x14); //  3160 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  3160 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x10, x12, -1984);
     MOVK(x10, 0x100, 48);
-    AMX(3, x10); //  3169 sty y1, [out+64*i0+4160]             mlkem.py:21 > reductions.py:69
+    AMX(3, x10); //  3169 sty y1, [out+64*i0+4160]             mlkem.py:21 > reductions.py:73
     ADD(x7, x5, -256);
     ADD(x7, x7, -8388608);
-    AMX(8, x7); //  3161 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x7); //  3161 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x6, x12, -1472);
     MOVK(x6, 0x200, 48);
-    AMX(3, x6); //  3170 sty y2, [out+64*i0+4672]             mlkem.py:21 > reductions.py:69
+    AMX(3, x6); //  3170 sty y2, [out+64*i0+4672]             mlkem.py:21 > reductions.py:73
     ADD(x4, x5, -192);
     ADD(x4, x4, -6291456);
-    AMX(8, x4); //  3162 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x4); //  3162 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x14, x12, -960);
     MOVK(x14, 0x300, 48);
-    AMX(3, x14); //  3171 sty y3, [out+64*i0+5184]             mlkem.py:21 > reductions.py:69
+    AMX(3, x14); //  3171 sty y3, [out+64*i0+5184]             mlkem.py:21 > reductions.py:73
     ADD(x10, x5, -128);
     ADD(x10, x10, -4194304);
-    AMX(8, x10); //  3163 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x10); //  3163 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x7, x12, -448);
     MOVK(x7, 0x400, 48);
-    AMX(3, x7); //  3172 sty y4, [out+64*i0+5696]             mlkem.py:21 > reductions.py:69
+    AMX(3, x7); //  3172 sty y4, [out+64*i0+5696]             mlkem.py:21 > reductions.py:73
     ADD(x6, x5, -64);
     ADD(x6, x6, -2097152);
-    AMX(8, x6); //  3164 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x6); //  3164 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x4, x5, -1344);
     MOVK(x4, 0x7e0, 16);
-    AMX(8, x4); //  3165 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x4); //  3165 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x12, x12, 64);
     ADD(x15, x15, 2048);
     ADD(x13, x13, 2048);
@@ -4622,89 +4622,89 @@ __attribute__((noinline)) static void amx_mlkem_ntt32_m1_body(uint64_t x0, uint6
   ADD(x16, x0, 2496);
   ADD(x16, x16, 4096);
   MOVK(x16, 0x500, 48);
-  AMX(3, x16); //  4727 sty y5, [out+6592]                   mlkem.py:21 > reductions.py:69
-  AMX(8, x5); //  4720 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //  4727 sty y5, [out+6592]                   mlkem.py:21 > reductions.py:73
+  AMX(8, x5); //  4720 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x12, x16, 512);
   MOVK(x12, 0x600, 48);
-  AMX(3, x12); //  4728 sty y6, [out+7104]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  4728 sty y6, [out+7104]                   mlkem.py:21 > reductions.py:73
   MOVK(x4, 0x4d80, 0);
   MOVK(x4, 0x6a0, 16);
-  AMX(8, x4); //  4721 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //  4721 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x15, x16, 1024);
   MOVK(x15, 0x700, 48);
-  AMX(3, x15); //  4729 sty y7, [out+7616]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x15); //  4729 sty y7, [out+7616]                   mlkem.py:21 > reductions.py:73
   ADD(x13, x5, 128);
   ADD(x13, x13, 4194304);
-  AMX(8, x13); //  4722 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  4722 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x8, x0, 4032);
   ADD(x8, x8, 4096);
-  AMX(3, x8); //  4730 sty y0, [out+8128]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //  4730 sty y0, [out+8128]                   mlkem.py:21 > reductions.py:73
   ADD(x11, x5, 3776);
   ADD(x11, x11, 6287360);
-  AMX(8, x11); //  4723 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  4723 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x9, x8, 512);
   MOVK(x9, 0x100, 48);
-  AMX(3, x9); //  4731 sty y1, [out+8640]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //  4731 sty y1, [out+8640]                   mlkem.py:21 > reductions.py:73
   ADD(x14, x5, 3840);
   ADD(x14, x14, 8384512);
-  AMX(8, x14); //  4724 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //  4724 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x10, x8, 1024);
   MOVK(x10, 0x200, 48);
-  AMX(3, x10); //  4732 sty y2, [out+9152]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  4732 sty y2, [out+9152]                   mlkem.py:21 > reductions.py:73
   ADD(x7, x5, 3904);
   ADD(x7, x7, 10481664);
-  AMX(8, x7); //  4725 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //  4725 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x6, x8, 1536);
   MOVK(x6, 0x300, 48);
-  AMX(3, x6); //  4733 sty y3, [out+9664]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x6); //  4733 sty y3, [out+9664]                   mlkem.py:21 > reductions.py:73
   ADD(x16, x5, 3968);
   ADD(x16, x16, 12578816);
-  AMX(8, x16); //  4726 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //  4726 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x5, x8, 2048);
   MOVK(x5, 0x400, 48);
-  AMX(3, x5); //  4734 sty y4, [out+10176]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x5); //  4734 sty y4, [out+10176]                  mlkem.py:21 > reductions.py:73
   ADD(x12, x4, 3968);
   ADD(x12, x12, 12578816);
-  AMX(8, x12); //  4727 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x12); //  4727 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x4, x8, 8192);
-  AMX(2, x4); //  4735 stx x0, [out+16320]                  mlkem.py:21 > reductions.py:69
+  AMX(2, x4); //  4735 stx x0, [out+16320]                  mlkem.py:21 > reductions.py:73
   ADD(x15, x8, 2560);
   MOVK(x15, 0x500, 48);
-  AMX(3, x15); //  4736 sty y5, [out+10688]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x15); //  4736 sty y5, [out+10688]                  mlkem.py:21 > reductions.py:73
   ADD(x13, x7, 192);
   ADD(x13, x13, 6291456);
-  AMX(8, x13); //  4728 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  4728 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x8, x8, 3072);
   MOVK(x8, 0x600, 48);
-  AMX(3, x8); //  4737 sty y6, [out+11200]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //  4737 sty y6, [out+11200]                  mlkem.py:21 > reductions.py:73
   ADD(x11, x7, 256);
   ADD(x11, x11, 8388608);
-  AMX(8, x11); //  4729 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  4729 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x9, x5, 1536);
   MOVK(x9, 0x700, 48);
-  AMX(3, x9); //  4738 sty y7, [out+11712]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //  4738 sty y7, [out+11712]                  mlkem.py:21 > reductions.py:73
   ADD(x14, x7, 320);
   ADD(x14, x14, 10485760);
-  AMX(8, x14); //  4730 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //  4730 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x4, -4096);
-  AMX(3, x10); //  4739 sty y0, [out+12224]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  4739 sty y0, [out+12224]                  mlkem.py:21 > reductions.py:73
   ADD(x7, x4, -3584);
   MOVK(x7, 0x100, 48);
-  AMX(3, x7); //  4740 sty y1, [out+12736]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x7); //  4740 sty y1, [out+12736]                  mlkem.py:21 > reductions.py:73
   ADD(x6, x4, -3072);
   MOVK(x6, 0x200, 48);
-  AMX(3, x6); //  4741 sty y2, [out+13248]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x6); //  4741 sty y2, [out+13248]                  mlkem.py:21 > reductions.py:73
   ADD(x16, x4, -2560);
   MOVK(x16, 0x300, 48);
-  AMX(3, x16); //  4742 sty y3, [out+13760]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //  4742 sty y3, [out+13760]                  mlkem.py:21 > reductions.py:73
   ADD(x5, x5, 4096);
-  AMX(3, x5); //  4743 sty y4, [out+14272]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x5); //  4743 sty y4, [out+14272]                  mlkem.py:21 > reductions.py:73
   ADD(x12, x15, 4096);
-  AMX(3, x12); //  4744 sty y5, [out+14784]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  4744 sty y5, [out+14784]                  mlkem.py:21 > reductions.py:73
   ADD(x4, x8, 4096);
-  AMX(3, x4); //  4745 sty y6, [out+15296]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //  4745 sty y6, [out+15296]                  mlkem.py:21 > reductions.py:73
   ADD(x15, x9, 4096);
-  AMX(3, x15); //  4746 sty y7, [out+15808]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x15); //  4746 sty y7, [out+15808]                  mlkem.py:21 > reductions.py:73
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -61,141 +61,141 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   movz x5, #0x220, lsl #16
   movk x5, #0x2c03, lsl #32
-  .inst 0x00201245 //     0 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201245 //     0 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:39
   add x6, x2, #256
-  .inst 0x00201026 //     0 ldy y0, [g+256]                      sntrup.py:19 > operands.py:38
+  .inst 0x00201026 //     0 ldy y0, [g+256]                      sntrup.py:19 > operands.py:39
   add x7, x2, #640
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //     1 ldx x5, [g+640]                      sntrup.py:19 > operands.py:38
+  .inst 0x00201007 //     1 ldx x5, [g+640]                      sntrup.py:19 > operands.py:39
   movk x5, #0x20, lsl #16
-  .inst 0x00201245 //     1 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:38
+  .inst 0x00201245 //     1 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:39
   add x8, x2, #448
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //     2 ldy y7, [g+448]                      sntrup.py:19 > operands.py:38
+  .inst 0x00201028 //     2 ldy y7, [g+448]                      sntrup.py:19 > operands.py:39
   movk x5, #0x120, lsl #16
-  .inst 0x00201245 //     2 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201245 //     2 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:39
   sub x9, x5, #3584, lsl #12
-  .inst 0x00201249 //     3 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:38
+  .inst 0x00201249 //     3 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:39
   add x10, x8, #256
-  .inst 0x0020100a //     3 ldx x7, [g+704]                      sntrup.py:19 > operands.py:38
+  .inst 0x0020100a //     3 ldx x7, [g+704]                      sntrup.py:19 > operands.py:39
   movk x5, #0x320, lsl #16
-  .inst 0x00201245 //     4 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201245 //     4 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:39
   add x11, x2, #512
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //     4 ldx x2, [g+512]                      sntrup.py:19 > operands.py:38
+  .inst 0x0020100b //     4 ldx x2, [g+512]                      sntrup.py:19 > operands.py:39
   add x12, x5, #512, lsl #12
-  .inst 0x0020124c //     5 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x0020124c //     5 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:39
   sub x13, x11, #128
-  .inst 0x0020102d //     5 ldy y2, [g+384]                      sntrup.py:19 > operands.py:38
+  .inst 0x0020102d //     5 ldy y2, [g+384]                      sntrup.py:19 > operands.py:39
   movk x5, #0x140, lsl #16
-  .inst 0x00201245 //     6 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201245 //     6 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:39
   add x14, x2, #64
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //     6 ldx x6, [g+64]                       sntrup.py:19 > operands.py:38
+  .inst 0x0020100e //     6 ldx x6, [g+64]                       sntrup.py:19 > operands.py:39
   add x15, x2, #128
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //     7 ldx x4, [g+128]                      sntrup.py:19 > operands.py:38
+  .inst 0x0020100f //     7 ldx x4, [g+128]                      sntrup.py:19 > operands.py:39
   movz x16, #0xc20, lsl #16
   movk x16, #0x2c04, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //     7 vecint z[2:4] += 0 + y[0].i8.zip2    sntrup.py:19 > operands.py:38
+  .inst 0x00201250 //     7 vecint z[2:4] += 0 + y[0].i8.zip2    sntrup.py:19 > operands.py:39
   add x6, x2, #576
   movk x6, #0x300, lsl #48
-  .inst 0x00201006 //     8 ldx x3, [g+576]                      sntrup.py:19 > operands.py:38
+  .inst 0x00201006 //     8 ldx x3, [g+576]                      sntrup.py:19 > operands.py:39
   movk x9, #0x240, lsl #16
-  .inst 0x00201249 //     8 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201249 //     8 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:39
   movz x7, #0x2347, lsl #16
   movk x7, #0x2c05, lsl #32
   movk x7, #0x8001, lsl #48
-  .inst 0x00201247 //    10 vecint z[52:54] += x[448].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  .inst 0x00201247 //    10 vecint z[52:54] += x[448].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   movk x16, #0x80
   movk x16, #0xe20, lsl #16
-  .inst 0x00201250 //    12 vecint z[34:36] += 0 + y[128].i8.zip2 sntrup.py:19 > operands.py:38
+  .inst 0x00201250 //    12 vecint z[34:36] += 0 + y[128].i8.zip2 sntrup.py:19 > operands.py:39
   movk x16, #0x1c0
   movk x16, #0xf20, lsl #16
-  .inst 0x00201250 //    11 vecint z[50:52] += 0 + y[448].i8.zip2 sntrup.py:19 > operands.py:38
+  .inst 0x00201250 //    11 vecint z[50:52] += 0 + y[448].i8.zip2 sntrup.py:19 > operands.py:39
   movk x7, #0x2042, lsl #16
-  .inst 0x00201247 //    13 vecint z[4:6] += x[128].i8.zip2 + 0  sntrup.py:19 > operands.py:38
+  .inst 0x00201247 //    13 vecint z[4:6] += x[128].i8.zip2 + 0  sntrup.py:19 > operands.py:39
   movk x7, #0x2245, lsl #16
-  .inst 0x00201247 //    14 vecint z[36:38] += x[320].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  .inst 0x00201247 //    14 vecint z[36:38] += x[320].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   sub x8, x8, #448
-  .inst 0x00201008 //    14 ldx x7, [g]                          sntrup.py:19 > operands.py:38
+  .inst 0x00201008 //    14 ldx x7, [g]                          sntrup.py:19 > operands.py:39
   add x10, x2, #320
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //    15 ldy y1, [g+320]                      sntrup.py:19 > operands.py:38
+  .inst 0x0020102a //    15 ldy y1, [g+320]                      sntrup.py:19 > operands.py:39
   movk x7, #0x2143, lsl #16
-  .inst 0x00201247 //    15 vecint z[20:22] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  .inst 0x00201247 //    15 vecint z[20:22] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   add x11, x3, #576
   movk x11, #0x300, lsl #48
-  .inst 0x002010ab //    17 stz z3, [scratch+576]                sntrup.py:19 > operands.py:38
+  .inst 0x002010ab //    17 stz z3, [scratch+576]                sntrup.py:19 > operands.py:39
   movz x12, #0x1f0, lsl #16
   movk x12, #0x3, lsl #32
   .inst 0x0020124c //    16 vecint z[31] = 0                     sntrup.py:19 > trinomials.py:103
   add x13, x3, #1408
   movk x13, #0x3400, lsl #48
-  .inst 0x002010ad //    20 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:38
+  .inst 0x002010ad //    20 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:39
   add x5, x3, #512
   movk x5, #0x200, lsl #48
-  .inst 0x002010a5 //    18 stz z2, [scratch+512]                sntrup.py:19 > operands.py:38
+  .inst 0x002010a5 //    18 stz z2, [scratch+512]                sntrup.py:19 > operands.py:39
   add x14, x3, #1472
   movk x14, #0x3500, lsl #48
-  .inst 0x002010ae //    21 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:38
+  .inst 0x002010ae //    21 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:39
   add x15, x3, #1024
   movk x15, #0x400, lsl #48
-  .inst 0x002010af //    23 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:38
+  .inst 0x002010af //    23 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:39
   add x6, x3, #960
   movk x6, #0x3300, lsl #48
-  .inst 0x002010a6 //    22 stz z51, [scratch+960]               sntrup.py:19 > operands.py:38
+  .inst 0x002010a6 //    22 stz z51, [scratch+960]               sntrup.py:19 > operands.py:39
   add x9, x3, #832
   movk x9, #0x2300, lsl #48
-  .inst 0x002010a9 //    24 stz z35, [scratch+832]               sntrup.py:19 > operands.py:38
+  .inst 0x002010a9 //    24 stz z35, [scratch+832]               sntrup.py:19 > operands.py:39
   add x16, x3, #768
   movk x16, #0x2200, lsl #48
-  .inst 0x002010b0 //    25 stz z34, [scratch+768]               sntrup.py:19 > operands.py:38
+  .inst 0x002010b0 //    25 stz z34, [scratch+768]               sntrup.py:19 > operands.py:39
   add x8, x3, #1088
   movk x8, #0x500, lsl #48
-  .inst 0x002010a8 //    26 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:38
+  .inst 0x002010a8 //    26 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:39
   add x10, x3, #896
   movk x10, #0x3200, lsl #48
-  .inst 0x002010aa //    27 stz z50, [scratch+896]               sntrup.py:19 > operands.py:38
+  .inst 0x002010aa //    27 stz z50, [scratch+896]               sntrup.py:19 > operands.py:39
   movz x7, #0x100, lsl #16
   movk x7, #0x2c03, lsl #32
-  .inst 0x00201247 //    28 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201247 //    28 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:39
   movk x7, #0x200, lsl #16
-  .inst 0x00201247 //    29 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201247 //    29 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:39
   movz x11, #0x2204, lsl #16
   movk x11, #0x2c05, lsl #32
   movk x11, #0x8001, lsl #48
-  .inst 0x0020124b //    33 vecint z[32:34] += x[256].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  .inst 0x0020124b //    33 vecint z[32:34] += x[256].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   movz x12, #0x40
   movk x12, #0xd20, lsl #16
   movk x12, #0x2c04, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //    30 vecint z[18:20] += 0 + y[64].i8.zip2 sntrup.py:19 > operands.py:38
+  .inst 0x0020124c //    30 vecint z[18:20] += 0 + y[64].i8.zip2 sntrup.py:19 > operands.py:39
   add x13, x3, #1344
   movk x13, #0x2500, lsl #48
-  .inst 0x002010ad //    31 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:38
+  .inst 0x002010ad //    31 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:39
   add x5, x3, #1152
   movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 //    32 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:38
+  .inst 0x002010a5 //    32 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:39
   add x14, x16, #308
   .inst 0x0020108e //   150 ldz z34, [scratch+1076]              sntrup.py:19 > trinomials.py:90
   add x15, x3, #1394
   .inst 0x0020102f //    77 ldy y0, [scratch+1394]               sntrup.py:19 > trinomials.py:90
   add x6, x3, #1280
   movk x6, #0x2400, lsl #48
-  .inst 0x002010a6 //    38 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:38
+  .inst 0x002010a6 //    38 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:39
   add x9, x3, #1216
   movk x9, #0x1500, lsl #48
-  .inst 0x002010a9 //    39 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:38
+  .inst 0x002010a9 //    39 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:39
   sub x16, x11, #4064, lsl #12
-  .inst 0x00201250 //    40 vecint z[16:18] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  .inst 0x00201250 //    40 vecint z[16:18] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   add x8, x3, #704
   movk x8, #0x1300, lsl #48
-  .inst 0x002010a8 //    41 stz z19, [scratch+704]               sntrup.py:19 > operands.py:38
+  .inst 0x002010a8 //    41 stz z19, [scratch+704]               sntrup.py:19 > operands.py:39
   add x10, x3, #640
   movk x10, #0x1200, lsl #48
-  .inst 0x002010aa //    42 stz z18, [scratch+640]               sntrup.py:19 > operands.py:38
+  .inst 0x002010aa //    42 stz z18, [scratch+640]               sntrup.py:19 > operands.py:39
   movz x7, #0x270, lsl #16
   movk x7, #0x3, lsl #32
   .inst 0x00201247 //    43 vecint z[39] = 0                     sntrup.py:19 > trinomials.py:103
@@ -209,19 +209,19 @@ RAW_ENTRY:
   movk x13, #0x2600, lsl #48
   .inst 0x0020108d //   163 ldz z38, [scratch+1204]              sntrup.py:19 > trinomials.py:90
   movz x5, #0x2c03, lsl #32
-  .inst 0x00201245 //    44 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:38
+  .inst 0x00201245 //    44 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:39
   sub x14, x16, #4080, lsl #12
-  .inst 0x0020124e //    48 vecint z[0:2] += x[448].i8.zip2 + 0  sntrup.py:19 > operands.py:38
+  .inst 0x0020124e //    48 vecint z[0:2] += x[448].i8.zip2 + 0  sntrup.py:19 > operands.py:39
   add x15, x3, #64
   movk x15, #0x100, lsl #48
-  .inst 0x002010af //    58 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:38
-  .inst 0x002010a3 //    59 stz z0, [scratch]                    sntrup.py:19 > operands.py:38
+  .inst 0x002010af //    58 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:39
+  .inst 0x002010a3 //    59 stz z0, [scratch]                    sntrup.py:19 > operands.py:39
   add x6, x3, #578
   movk x6, #0x300, lsl #48
   .inst 0x00201086 //   166 ldz z3, [scratch+578]                sntrup.py:19 > trinomials.py:90
   add x9, x3, #192
   movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //    53 stz z17, [scratch+192]               sntrup.py:19 > operands.py:38
+  .inst 0x002010a9 //    53 stz z17, [scratch+192]               sntrup.py:19 > operands.py:39
   add x16, x1, #1472
   movk x16, #0x300, lsl #48
   .inst 0x00201010 //    56 ldx x3, [f+1472]                     sntrup.py:19 > trinomials.py:102
@@ -235,21 +235,21 @@ RAW_ENTRY:
   .inst 0x0020102a //    73 ldy y7, [scratch+882]                sntrup.py:19 > trinomials.py:90
   add x7, x3, #128
   movk x7, #0x1000, lsl #48
-  .inst 0x002010a7 //    60 stz z16, [scratch+128]               sntrup.py:19 > operands.py:38
+  .inst 0x002010a7 //    60 stz z16, [scratch+128]               sntrup.py:19 > operands.py:39
   add x11, x3, #320
   movk x11, #0x2100, lsl #48
-  .inst 0x002010ab //    61 stz z33, [scratch+320]               sntrup.py:19 > operands.py:38
+  .inst 0x002010ab //    61 stz z33, [scratch+320]               sntrup.py:19 > operands.py:39
   movk x5, #0x300, lsl #16
-  .inst 0x00201245 //    72 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201245 //    72 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:39
   add x12, x2, #192
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //    65 ldx x1, [g+192]                      sntrup.py:19 > operands.py:38
+  .inst 0x0020100c //    65 ldx x1, [g+192]                      sntrup.py:19 > operands.py:39
   add x13, x3, #1346
   movk x13, #0x1b00, lsl #48
   .inst 0x0020108d //   155 ldz z27, [scratch+1346]              sntrup.py:19 > trinomials.py:90
   add x14, x3, #256
   movk x14, #0x2000, lsl #48
-  .inst 0x002010ae //    62 stz z32, [scratch+256]               sntrup.py:19 > operands.py:38
+  .inst 0x002010ae //    62 stz z32, [scratch+256]               sntrup.py:19 > operands.py:39
   add x15, x3, #962
   movk x15, #0xf00, lsl #48
   .inst 0x0020108f //   147 ldz z15, [scratch+962]               sntrup.py:19 > trinomials.py:90
@@ -262,7 +262,7 @@ RAW_ENTRY:
   movz x16, #0x2301, lsl #16
   movk x16, #0x2c05, lsl #32
   movk x16, #0x8001, lsl #48
-  .inst 0x00201250 //    76 vecint z[48:50] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  .inst 0x00201250 //    76 vecint z[48:50] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   add x8, x3, #1330
   movk x8, #0x200, lsl #48
   .inst 0x00201028 //    84 ldy y2, [scratch+1330]               sntrup.py:19 > trinomials.py:90
@@ -282,10 +282,10 @@ RAW_ENTRY:
   .inst 0x00201005 //    81 ldx x4, [scratch+562]                sntrup.py:19 > trinomials.py:90
   add x12, x3, #384
   movk x12, #0x3000, lsl #48
-  .inst 0x002010ac //    86 stz z48, [scratch+384]               sntrup.py:19 > operands.py:38
+  .inst 0x002010ac //    86 stz z48, [scratch+384]               sntrup.py:19 > operands.py:39
   add x13, x3, #448
   movk x13, #0x3100, lsl #48
-  .inst 0x002010ad //    87 stz z49, [scratch+448]               sntrup.py:19 > operands.py:38
+  .inst 0x002010ad //    87 stz z49, [scratch+448]               sntrup.py:19 > operands.py:39
   add x14, x3, #242
   movk x14, #0x100, lsl #48
   .inst 0x0020102e //   108 ldy y1, [scratch+242]                sntrup.py:19 > trinomials.py:90
@@ -866,12 +866,12 @@ RAW_ENTRY:
   sub x9, x6, #256, lsl #12
   .inst 0x00201129 //   279 extrv x[64] = z[1::2, 9]             sntrup.py:19 > exact.py:35
   movz x13, #0x3810, lsl #16
-  .inst 0x002011cd //   287 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:108
+  .inst 0x002011cd //   287 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
   add x15, x3, #1152
   add x15, x15, #1, lsl #12
   .inst 0x0020104f //   275 stx x0, [scratch+5248]               sntrup.py:19 > exact.py:35
   movz x16, #0x3800, lsl #16
-  .inst 0x002011d0 //   283 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:108
+  .inst 0x002011d0 //   283 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
   sub x8, x5, #832
   .inst 0x00201048 //   295 stx x1, [scratch+3008]               sntrup.py:19 > exact.py:35
   add x14, x3, #3648
@@ -2312,214 +2312,214 @@ RAW_ENTRY:
   movz x5, #0x4800
   movk x5, #0x400, lsl #16
   movk x5, #0x1e00, lsl #48
-  .inst 0x00201105 //  3500 extrh x[0] = z[0].i32 >> 7 16b       sntrup.py:19 > reductions.py:95
+  .inst 0x00201105 //  3500 extrh x[0] = z[0].i32 >> 7 16b       sntrup.py:19 > reductions.py:99
   add x9, x4, #64
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  3447 ldy y7, [constants+64]               sntrup.py:19 > reductions.py:109
+  .inst 0x00201029 //  3447 ldy y7, [constants+64]               sntrup.py:19 > reductions.py:113
   movz x16, #0x1c0
   movk x16, #0xb00, lsl #16
   movk x16, #0x8980, lsl #48
-  .inst 0x002011d0 //  3516 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:110
+  .inst 0x002011d0 //  3516 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
   add x13, x4, #128
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  3451 ldy y6, [constants+128]              sntrup.py:19 > reductions.py:101
+  .inst 0x0020102d //  3451 ldy y6, [constants+128]              sntrup.py:19 > reductions.py:105
   add x15, x5, #128
   add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  3501 extrh x[128] = z[4].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  .inst 0x0020110f //  3501 extrh x[128] = z[4].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   add x11, x5, #256
   add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //  3502 extrh x[256] = z[8].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  .inst 0x0020110b //  3502 extrh x[256] = z[8].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   add x12, x5, #192
   add x12, x12, #1536, lsl #12
-  .inst 0x0020110c //  3503 extrh x[192] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  .inst 0x0020110c //  3503 extrh x[192] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   add x6, x5, #384
   add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  3504 extrh x[384] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201106 //  3504 extrh x[384] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   add x7, x5, #320
   add x7, x7, #2560, lsl #12
-  .inst 0x00201107 //  3505 extrh x[320] = z[10].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201107 //  3505 extrh x[320] = z[10].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   add x10, x5, #448
   add x10, x10, #3584, lsl #12
-  .inst 0x0020110a //  3506 extrh x[448] = z[14].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x0020110a //  3506 extrh x[448] = z[14].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   movz x8, #0x2300, lsl #16
   movk x8, #0x8402, lsl #48
-  .inst 0x00201248 //  3520 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201248 //  3520 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x14, #0x1000
   movk x14, #0x700, lsl #16
-  .inst 0x0020110e //  3530 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:110
+  .inst 0x0020110e //  3530 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:114
   movz x5, #0x180
   movk x5, #0x8c00, lsl #32
   movk x5, #0x8000, lsl #48
-  .inst 0x00201245 //  3546 vecint z[0:2].32b -= x[0].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201245 //  3546 vecint z[0:2].32b -= x[0].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   movz x9, #0x4800
   movk x9, #0x400, lsl #16
   movk x9, #0x200, lsl #48
-  .inst 0x00201109 //  3556 extrh x[0] = z[0].i32 16b            sntrup.py:19 > reductions.py:81
+  .inst 0x00201109 //  3556 extrh x[0] = z[0].i32 16b            sntrup.py:19 > reductions.py:85
   movk x16, #0xb20, lsl #16
   movk x16, #0x8d00, lsl #48
-  .inst 0x002011d0 //  3572 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:110
+  .inst 0x002011d0 //  3572 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
   sub x13, x6, #320
   sub x13, x13, #2560, lsl #12
-  .inst 0x0020110d //  3507 extrh x[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:95
+  .inst 0x0020110d //  3507 extrh x[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
   movk x16, #0xb96, lsl #16
   movk x16, #0x8980, lsl #48
-  .inst 0x002011d0 //  3521 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011d0 //  3521 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   sub x15, x16, #320, lsl #12
-  .inst 0x002011cf //  3517 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cf //  3517 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   add x11, x8, #2048, lsl #12
-  .inst 0x0020124b //  3522 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124b //  3522 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x12, #0x1080
   movk x12, #0x780, lsl #16
-  .inst 0x0020110c //  3532 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110c //  3532 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
   add x6, x5, #1056, lsl #12
-  .inst 0x00201246 //  3548 vecint z[4:6].32b -= x[128].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201246 //  3548 vecint z[4:6].32b -= x[128].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   add x7, x9, #128
   add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  3558 extrh x[128] = z[4].i32 16b          sntrup.py:19 > reductions.py:81
+  .inst 0x00201107 //  3558 extrh x[128] = z[4].i32 16b          sntrup.py:19 > reductions.py:85
   add x10, x8, #2304, lsl #12
-  .inst 0x0020124a //  3525 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124a //  3525 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x8, #0x1180
   movk x8, #0x790, lsl #16
-  .inst 0x00201108 //  3535 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201108 //  3535 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
   sub x14, x16, #2080, lsl #12
-  .inst 0x002011ce //  3518 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011ce //  3518 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   add x5, x16, #720, lsl #12
-  .inst 0x002011c5 //  3519 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c5 //  3519 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   add x9, x10, #768, lsl #12
-  .inst 0x00201249 //  3523 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201249 //  3523 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x13, x16, #1040, lsl #12
-  .inst 0x002011cd //  3524 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cd //  3524 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   sub x16, x16, #1040, lsl #12
-  .inst 0x002011d0 //  3526 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011d0 //  3526 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   sub x15, x10, #1024, lsl #12
-  .inst 0x0020124f //  3531 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124f //  3531 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x11, x5, #2080, lsl #12
-  .inst 0x002011cb //  3527 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:110
+  .inst 0x002011cb //  3527 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
   add x12, x10, #1024, lsl #12
-  .inst 0x0020124c //  3528 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124c //  3528 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x6, #0x11c0
   movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //  3538 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201106 //  3538 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:114
   movz x7, #0x180
   movk x7, #0xe7, lsl #16
   movk x7, #0x8c00, lsl #32
   movk x7, #0x8000, lsl #48
-  .inst 0x00201247 //  3554 vecint z[14:16].32b -= x[448].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201247 //  3554 vecint z[14:16].32b -= x[448].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   sub x10, x10, #2048, lsl #12
-  .inst 0x0020124a //  3529 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124a //  3529 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x8, #0x1100
   movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  3539 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201108 //  3539 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
   sub x14, x7, #1584, lsl #12
-  .inst 0x0020124e //  3555 vecint z[8:10].32b -= x[256].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124e //  3555 vecint z[8:10].32b -= x[256].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   movz x5, #0x49c0
   movk x5, #0x4e0, lsl #16
   movk x5, #0x200, lsl #48
-  .inst 0x00201105 //  3564 extrh x[448] = z[14].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x00201105 //  3564 extrh x[448] = z[14].i32 16b         sntrup.py:19 > reductions.py:85
   movz x9, #0x10c0
   movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  3533 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201109 //  3533 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
   movz x13, #0x1140
   movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  3541 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110d //  3541 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
   add x16, x10, #768, lsl #12
-  .inst 0x00201250 //  3534 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201250 //  3534 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x15, x7, #2112, lsl #12
-  .inst 0x0020124f //  3549 vecint z[6:8].32b -= x[192].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124f //  3549 vecint z[6:8].32b -= x[192].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   add x11, x10, #256, lsl #12
-  .inst 0x0020124b //  3576 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124b //  3576 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x12, #0x1040
   movk x12, #0x740, lsl #16
-  .inst 0x0020110c //  3544 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:110
+  .inst 0x0020110c //  3544 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:114
   sub x6, x7, #1056, lsl #12
-  .inst 0x00201246 //  3557 vecint z[10:12].32b -= x[320].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201246 //  3557 vecint z[10:12].32b -= x[320].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   sub x7, x5, #256
   sub x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  3559 extrh x[192] = z[6].i32 16b          sntrup.py:19 > reductions.py:81
+  .inst 0x00201107 //  3559 extrh x[192] = z[6].i32 16b          sntrup.py:19 > reductions.py:85
   movz x10, #0x1c0
   movk x10, #0xba2, lsl #16
   movk x10, #0x8d00, lsl #48
-  .inst 0x002011ca //  3574 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011ca //  3574 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x8, x11, #2048, lsl #12
-  .inst 0x00201248 //  3578 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201248 //  3578 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x14, x6, #528, lsl #12
-  .inst 0x0020124e //  3551 vecint z[12:14].32b -= x[384].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124e //  3551 vecint z[12:14].32b -= x[384].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   movz x5, #0x1080
   movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //  3588 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201105 //  3588 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:114
   movz x9, #0x1000
   movk x9, #0x720, lsl #16
-  .inst 0x00201109 //  3586 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:110
+  .inst 0x00201109 //  3586 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:114
   add x13, x7, #192
   add x13, x13, #1536, lsl #12
-  .inst 0x0020110d //  3561 extrh x[384] = z[12].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x0020110d //  3561 extrh x[384] = z[12].i32 16b         sntrup.py:19 > reductions.py:85
   add x16, x10, #1040, lsl #12
-  .inst 0x002011d0 //  3575 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011d0 //  3575 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x15, x7, #64
   add x15, x15, #512, lsl #12
-  .inst 0x0020110f //  3565 extrh x[256] = z[8].i32 16b          sntrup.py:19 > reductions.py:81
+  .inst 0x0020110f //  3565 extrh x[256] = z[8].i32 16b          sntrup.py:19 > reductions.py:85
   sub x11, x10, #1760, lsl #12
-  .inst 0x002011cb //  3581 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cb //  3581 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x12, x10, #320, lsl #12
-  .inst 0x002011cc //  3577 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cc //  3577 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x6, x8, #256, lsl #12
-  .inst 0x00201246 //  3582 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201246 //  3582 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x7, x14, #2640, lsl #12
-  .inst 0x00201247 //  3562 vecint z[2:4].32b -= x[64].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201247 //  3562 vecint z[2:4].32b -= x[64].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   sub x10, x13, #64
   sub x10, x10, #512, lsl #12
-  .inst 0x0020110a //  3567 extrh x[320] = z[10].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x0020110a //  3567 extrh x[320] = z[10].i32 16b         sntrup.py:19 > reductions.py:85
   sub x8, x13, #320
   sub x8, x8, #2560, lsl #12
-  .inst 0x00201108 //  3573 extrh x[64] = z[2].i32 16b           sntrup.py:19 > reductions.py:81
+  .inst 0x00201108 //  3573 extrh x[64] = z[2].i32 16b           sntrup.py:19 > reductions.py:85
   add x14, x6, #768, lsl #12
-  .inst 0x0020124e //  3579 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124e //  3579 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x5, x6, #2048, lsl #12
-  .inst 0x00201245 //  3585 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201245 //  3585 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x9, #0x1100
   movk x9, #0x730, lsl #16
-  .inst 0x00201109 //  3595 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201109 //  3595 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:114
   movz x13, #0x10c0
   movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  3589 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110d //  3589 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:114
   add x16, x11, #3120, lsl #12
-  .inst 0x002011d0 //  3580 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011d0 //  3580 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x15, x6, #1024, lsl #12
-  .inst 0x0020124f //  3584 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124f //  3584 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x11, x11, #720, lsl #12
-  .inst 0x002011cb //  3590 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:110
+  .inst 0x002011cb //  3590 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
   sub x12, x6, #1280, lsl #12
-  .inst 0x0020124c //  3594 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124c //  3594 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x6, x11, #320, lsl #12
-  .inst 0x002011c6 //  3583 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c6 //  3583 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x7, x4, #128
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  3580 ldy y5, [constants+128]              sntrup.py:19 > reductions.py:81
+  .inst 0x00201027 //  3580 ldy y5, [constants+128]              sntrup.py:19 > reductions.py:85
   movz x10, #0x140
   movk x10, #0x442, lsl #16
   movk x10, #0x8c00, lsl #32
   movk x10, #0x8000, lsl #48
-  .inst 0x0020124a //  3604 vecint z[4:6].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124a //  3604 vecint z[4:6].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movz x8, #0x1180
   movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //  3592 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201108 //  3592 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:114
   movz x14, #0x1040
   movk x14, #0x760, lsl #16
-  .inst 0x0020110e //  3605 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:110
+  .inst 0x0020110e //  3605 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:114
   movz x5, #0x11c0
   movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //  3596 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201105 //  3596 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:114
   add x9, x12, #256, lsl #12
-  .inst 0x00201249 //  3587 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201249 //  3587 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x13, #0x1140
   movk x13, #0x770, lsl #16
-  .inst 0x0020110d //  3597 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110d //  3597 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:114
   add x16, x10, #528, lsl #12
-  .inst 0x00201250 //  3606 vecint z[6:8].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201250 //  3606 vecint z[6:8].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   sub x15, x10, #528, lsl #12
-  .inst 0x0020124f //  3621 vecint z[2:4].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124f //  3621 vecint z[2:4].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   sub x11, x10, #1056, lsl #12
-  .inst 0x0020124b //  3602 vecint z[0:2].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124b //  3602 vecint z[0:2].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movz x12, #0x4840
   movk x12, #0x520, lsl #16
   movk x12, #0x1e00, lsl #48
@@ -2533,276 +2533,276 @@ RAW_ENTRY:
   add x14, x7, #2080, lsl #12
   movz x5, #0x2
   6: // for i0 < 2
-    .inst 0x0020110c //  3591 extrh x[64] = z[18].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
-    .inst 0x002011c7 //  3607 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:110
+    .inst 0x0020110c //  3591 extrh x[64] = z[18].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
+    .inst 0x002011c7 //  3607 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
     sub x9, x12, #64
     sub x9, x9, #512, lsl #12
-    .inst 0x00201109 //  3593 extrh x[0] = z[16].i32 >> 7 16b ...  sntrup.py:19 > reductions.py:95
+    .inst 0x00201109 //  3593 extrh x[0] = z[16].i32 >> 7 16b ...  sntrup.py:19 > reductions.py:99
     add x13, x12, #64
     add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  3598 extrh x[128] = z[20].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
+    .inst 0x0020110d //  3598 extrh x[128] = z[20].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
     sub x16, x12, #1792
     sub x16, x16, #1972, lsl #12
     movk x16, #0x8c00, lsl #32
     movk x16, #0x8000, lsl #48
-    .inst 0x00201250 //  3613 vecint z[10:12].32b -= x[320].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    .inst 0x00201250 //  3613 vecint z[10:12].32b -= x[320].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     add x15, x12, #256
     add x15, x15, #2048, lsl #12
-    .inst 0x0020110f //  3599 extrh x[320] = z[26].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
+    .inst 0x0020110f //  3599 extrh x[320] = z[26].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
     add x11, x16, #1056, lsl #12
-    .inst 0x0020124b //  3612 vecint z[14:16].32b -= x[448].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    .inst 0x0020124b //  3612 vecint z[14:16].32b -= x[448].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     add x9, x12, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  3600 extrh x[192] = z[22].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
+    .inst 0x00201109 //  3600 extrh x[192] = z[22].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
     add x13, x12, #384
     add x13, x13, #3072, lsl #12
-    .inst 0x0020110d //  3601 extrh x[448] = z[30].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
-    .inst 0x002011ca //  3617 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    .inst 0x0020110d //  3601 extrh x[448] = z[30].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
+    .inst 0x002011ca //  3617 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     add x16, x16, #528, lsl #12
-    .inst 0x00201250 //  3608 vecint z[12:14].32b -= x[384].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
-    .inst 0x002011c8 //  3614 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    .inst 0x00201250 //  3608 vecint z[12:14].32b -= x[384].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
+    .inst 0x002011c8 //  3614 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     add x15, x12, #320
     add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  3603 extrh x[384] = z[28].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
+    .inst 0x0020110f //  3603 extrh x[384] = z[28].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
     sub x11, x11, #1584, lsl #12
-    .inst 0x0020124b //  3611 vecint z[8:10].32b -= x[256].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
-    .inst 0x002011ce //  3616 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    .inst 0x0020124b //  3611 vecint z[8:10].32b -= x[256].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
+    .inst 0x002011ce //  3616 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     movz x9, #0x2340, lsl #16
     movk x9, #0x8402, lsl #48
-    .inst 0x00201249 //  3615 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x00201249 //  3615 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     sub x13, x7, #1040, lsl #12
-    .inst 0x002011cd //  3609 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:110
+    .inst 0x002011cd //  3609 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
     sub x16, x9, #1024, lsl #12
-    .inst 0x00201250 //  3618 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x00201250 //  3618 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     add x15, x12, #192
     add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  3610 extrh x[256] = z[24].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
+    .inst 0x0020110f //  3610 extrh x[256] = z[24].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
     add x11, x9, #1024, lsl #12
-    .inst 0x0020124b //  3619 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x0020124b //  3619 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     movz x9, #0x1000
     movk x9, #0x700, lsl #16
-    .inst 0x00201109 //  3628 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:110
+    .inst 0x00201109 //  3628 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:114
     movz x13, #0x1040
     movk x13, #0x740, lsl #16
-    .inst 0x0020110d //  3625 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:110
+    .inst 0x0020110d //  3625 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:114
     add x16, x11, #1024, lsl #12
-    .inst 0x00201250 //  3620 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x00201250 //  3620 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     add x15, x11, #1280, lsl #12
-    .inst 0x0020124f //  3622 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x0020124f //  3622 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     movz x11, #0x11c0
     movk x11, #0x7d0, lsl #16
-    .inst 0x0020110b //  3632 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:110
+    .inst 0x0020110b //  3632 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:114
     sub x9, x12, #3072
     sub x9, x9, #4095, lsl #12
     movk x9, #0x200, lsl #48
-    .inst 0x00201109 //  3631 extrh y[64] = z[2].i32 16b ...       sntrup.py:19 > reductions.py:82
+    .inst 0x00201109 //  3631 extrh y[64] = z[2].i32 16b ...       sntrup.py:19 > reductions.py:86
     movz x13, #0x1080
     movk x13, #0x780, lsl #16
-    .inst 0x0020110d //  3629 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:110
+    .inst 0x0020110d //  3629 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
     movz x16, #0x180
     movk x16, #0x321, lsl #16
     movk x16, #0x8c00, lsl #32
     movk x16, #0x8000, lsl #48
     movz x15, #0x100, lsl #16
     msub x16, x5, x15, x16
-    .inst 0x00201250 //  3641 vecint z[18:20].32b -= x[64].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    .inst 0x00201250 //  3641 vecint z[18:20].32b -= x[64].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     movz x11, #0x10c0
     movk x11, #0x7c0, lsl #16
-    .inst 0x0020110b //  3630 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:110
+    .inst 0x0020110b //  3630 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
     add x9, x7, #1360, lsl #12
-    .inst 0x002011c9 //  3623 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    .inst 0x002011c9 //  3623 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     movz x13, #0x2390, lsl #16
     movk x13, #0x8402, lsl #48
-    .inst 0x0020124d //  3627 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x0020124d //  3627 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     sub x15, x7, #720, lsl #12
-    .inst 0x002011cf //  3626 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    .inst 0x002011cf //  3626 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     sub x16, x13, #2048, lsl #12
-    .inst 0x00201250 //  3633 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x00201250 //  3633 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     add x11, x12, #0
     movk x11, #0x200, lsl #48
-    .inst 0x0020110b //  3651 extrh x[64] = z[18].i32 16b ...      sntrup.py:19 > reductions.py:81
+    .inst 0x0020110b //  3651 extrh x[64] = z[18].i32 16b ...      sntrup.py:19 > reductions.py:85
     sub x9, x11, #3136
     sub x9, x9, #3071, lsl #12
-    .inst 0x00201109 //  3624 extrh y[0] = z[6].i32 16b ...        sntrup.py:19 > reductions.py:82
+    .inst 0x00201109 //  3624 extrh y[0] = z[6].i32 16b ...        sntrup.py:19 > reductions.py:86
     add x13, x7, #320, lsl #12
-    .inst 0x002011cd //  3634 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    .inst 0x002011cd //  3634 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     sub x15, x11, #3008
     sub x15, x15, #1023, lsl #12
-    .inst 0x0020110f //  3635 extrh y[128] = z[14].i32 16b ...     sntrup.py:19 > reductions.py:82
-    .inst 0x00201066 //  3640 sty y0, [scratch+512*i0+6208]        sntrup.py:19 > quotients.py:118
+    .inst 0x0020110f //  3635 extrh y[128] = z[14].i32 16b ...     sntrup.py:19 > reductions.py:86
+    .inst 0x00201066 //  3640 sty y0, [scratch+512*i0+6208]        sntrup.py:19 > quotients.py:143
     movz x16, #0x1100
     movk x16, #0x710, lsl #16
-    .inst 0x00201110 //  3643 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:110
+    .inst 0x00201110 //  3643 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
     sub x11, x9, #3904
     sub x11, x11, #1535, lsl #12
-    .inst 0x0020110b //  3636 extrh y[192] = z[0].i32 16b ...      sntrup.py:19 > reductions.py:82
+    .inst 0x0020110b //  3636 extrh y[192] = z[0].i32 16b ...      sntrup.py:19 > reductions.py:86
     movz x9, #0x1180
     movk x9, #0x790, lsl #16
-    .inst 0x00201109 //  3637 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:110
+    .inst 0x00201109 //  3637 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
     movz x13, #0x180
     movk x13, #0x300, lsl #16
     movk x13, #0x8c00, lsl #32
     movk x13, #0x8000, lsl #48
     movz x15, #0x100, lsl #16
     msub x13, x5, x15, x13
-    .inst 0x0020124d //  3644 vecint z[16:18].32b -= x[0].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    .inst 0x0020124d //  3644 vecint z[16:18].32b -= x[0].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     add x16, x11, #64
     add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  3638 extrh y[256] = z[4].i32 16b ...      sntrup.py:19 > reductions.py:82
+    .inst 0x00201110 //  3638 extrh y[256] = z[4].i32 16b ...      sntrup.py:19 > reductions.py:86
     add x11, x7, #512, lsl #12
     movk x11, #0x8d00, lsl #48
-    .inst 0x002011cb //  3667 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:110
+    .inst 0x002011cb //  3667 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
     add x9, x13, #1584, lsl #12
-    .inst 0x00201249 //  3646 vecint z[22:24].32b -= x[192].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    .inst 0x00201249 //  3646 vecint z[22:24].32b -= x[192].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     add x15, x16, #2816
     add x15, x15, #3071, lsl #12
-    .inst 0x0020110f //  3654 extrh x[0] = z[16].i32 16b ...       sntrup.py:19 > reductions.py:81
+    .inst 0x0020110f //  3654 extrh x[0] = z[16].i32 16b ...       sntrup.py:19 > reductions.py:85
     add x13, x13, #1056, lsl #12
-    .inst 0x0020124d //  3645 vecint z[20:22].32b -= x[128].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    .inst 0x0020124d //  3645 vecint z[20:22].32b -= x[128].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     sub x16, x11, #1040, lsl #12
-    .inst 0x002011d0 //  3670 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:110
+    .inst 0x002011d0 //  3670 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
     add x11, x6, #256
     movk x11, #0x200, lsl #48
-    .inst 0x0020106b //  3651 sty y2, [scratch+512*i0+6464]        sntrup.py:19 > quotients.py:118
+    .inst 0x0020106b //  3651 sty y2, [scratch+512*i0+6464]        sntrup.py:19 > quotients.py:143
     add x9, x15, #128
     add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  3655 extrh x[128] = z[20].i32 16b ...     sntrup.py:19 > reductions.py:81
+    .inst 0x00201109 //  3655 extrh x[128] = z[20].i32 16b ...     sntrup.py:19 > reductions.py:85
     sub x15, x15, #3072
     sub x15, x15, #2047, lsl #12
-    .inst 0x0020110f //  3639 extrh y[0] = z[8].i32 16b ...        sntrup.py:19 > reductions.py:82
+    .inst 0x0020110f //  3639 extrh y[0] = z[8].i32 16b ...        sntrup.py:19 > reductions.py:86
     add x13, x6, #64
-    .inst 0x0020106d //  3655 sty y0, [scratch+512*i0+6272]        sntrup.py:19 > quotients.py:118
+    .inst 0x0020106d //  3655 sty y0, [scratch+512*i0+6272]        sntrup.py:19 > quotients.py:143
     movz x16, #0x2320, lsl #16
     movk x16, #0x8402, lsl #48
-    .inst 0x00201250 //  3674 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x00201250 //  3674 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     movz x11, #0x180
     movk x11, #0x3e7, lsl #16
     movk x11, #0x8c00, lsl #32
     movk x11, #0x8000, lsl #48
     movz x9, #0x100, lsl #16
     msub x11, x5, x9, x11
-    .inst 0x0020124b //  3648 vecint z[30:32].32b -= x[448].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    .inst 0x0020124b //  3648 vecint z[30:32].32b -= x[448].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     add x15, x12, #384
     add x15, x15, #3072, lsl #12
     movk x15, #0x200, lsl #48
-    .inst 0x0020110f //  3658 extrh x[448] = z[30].i32 16b ...     sntrup.py:19 > reductions.py:81
+    .inst 0x0020110f //  3658 extrh x[448] = z[30].i32 16b ...     sntrup.py:19 > reductions.py:85
     add x13, x16, #768, lsl #12
-    .inst 0x0020124d //  3642 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x0020124d //  3642 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     sub x16, x12, #3008
     sub x16, x16, #2047, lsl #12
     movk x16, #0x200, lsl #48
-    .inst 0x00201110 //  3647 extrh y[128] = z[10].i32 16b ...     sntrup.py:19 > reductions.py:82
+    .inst 0x00201110 //  3647 extrh y[128] = z[10].i32 16b ...     sntrup.py:19 > reductions.py:86
     add x9, x6, #128
     movk x9, #0x200, lsl #48
-    .inst 0x00201069 //  3663 sty y2, [scratch+512*i0+6336]        sntrup.py:19 > quotients.py:118
+    .inst 0x00201069 //  3663 sty y2, [scratch+512*i0+6336]        sntrup.py:19 > quotients.py:143
     movz x11, #0x1140
     movk x11, #0x750, lsl #16
-    .inst 0x0020110b //  3652 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:110
+    .inst 0x0020110b //  3652 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
     movz x15, #0x1000
     movk x15, #0x720, lsl #16
-    .inst 0x0020110f //  3684 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:110
+    .inst 0x0020110f //  3684 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:114
     movz x13, #0x180
     movk x13, #0x3a5, lsl #16
     movk x13, #0x8c00, lsl #32
     movk x13, #0x8000, lsl #48
     movz x16, #0x100, lsl #16
     msub x13, x5, x16, x13
-    .inst 0x0020124d //  3668 vecint z[26:28].32b -= x[320].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    .inst 0x0020124d //  3668 vecint z[26:28].32b -= x[320].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     add x9, x12, #256
     add x9, x9, #2048, lsl #12
     movk x9, #0x200, lsl #48
-    .inst 0x00201109 //  3678 extrh x[320] = z[26].i32 16b ...     sntrup.py:19 > reductions.py:81
+    .inst 0x00201109 //  3678 extrh x[320] = z[26].i32 16b ...     sntrup.py:19 > reductions.py:85
     sub x11, x9, #3392
     sub x11, x11, #3583, lsl #12
-    .inst 0x0020110b //  3649 extrh y[0] = z[12].i32 16b ...       sntrup.py:19 > reductions.py:82
+    .inst 0x0020110b //  3649 extrh y[0] = z[12].i32 16b ...       sntrup.py:19 > reductions.py:86
     movz x15, #0x2360, lsl #16
     movk x15, #0x8402, lsl #48
-    .inst 0x0020124f //  3671 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x0020124f //  3671 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     sub x16, x9, #128
     sub x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  3656 extrh x[192] = z[22].i32 16b ...     sntrup.py:19 > reductions.py:81
+    .inst 0x00201110 //  3656 extrh x[192] = z[22].i32 16b ...     sntrup.py:19 > reductions.py:85
     sub x13, x13, #528, lsl #12
-    .inst 0x0020124d //  3659 vecint z[24:26].32b -= x[256].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    .inst 0x0020124d //  3659 vecint z[24:26].32b -= x[256].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     add x9, x13, #1056, lsl #12
-    .inst 0x00201249 //  3653 vecint z[28:30].32b -= x[384].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    .inst 0x00201249 //  3653 vecint z[28:30].32b -= x[384].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     add x11, x11, #3328
     add x11, x11, #3071, lsl #12
-    .inst 0x0020110b //  3669 extrh x[256] = z[24].i32 16b ...     sntrup.py:19 > reductions.py:81
+    .inst 0x0020110b //  3669 extrh x[256] = z[24].i32 16b ...     sntrup.py:19 > reductions.py:85
     sub x15, x12, #1792
     sub x15, x15, #516, lsl #12
     movk x15, #0x8c00, lsl #32
     movk x15, #0x8000, lsl #48
-    .inst 0x0020124f //  3700 vecint z[16:18].32b -= x[0].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    .inst 0x0020124f //  3700 vecint z[16:18].32b -= x[0].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     add x16, x6, #192
-    .inst 0x00201070 //  3665 sty y0, [scratch+512*i0+6400]        sntrup.py:19 > quotients.py:118
+    .inst 0x00201070 //  3665 sty y0, [scratch+512*i0+6400]        sntrup.py:19 > quotients.py:143
     add x13, x11, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  3663 extrh x[384] = z[28].i32 16b ...     sntrup.py:19 > reductions.py:81
+    .inst 0x0020110d //  3663 extrh x[384] = z[28].i32 16b ...     sntrup.py:19 > reductions.py:85
     add x9, x7, #1552, lsl #12
     movk x9, #0x8d00, lsl #48
-    .inst 0x002011c9 //  3672 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    .inst 0x002011c9 //  3672 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     add x11, x9, #320, lsl #12
-    .inst 0x002011cb //  3679 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    .inst 0x002011cb //  3679 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     sub x15, x9, #1760, lsl #12
-    .inst 0x002011cf //  3685 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    .inst 0x002011cf //  3685 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     movz x16, #0x2330, lsl #16
     movk x16, #0x8402, lsl #48
-    .inst 0x00201250 //  3689 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x00201250 //  3689 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     movz x13, #0x1100
     movk x13, #0x730, lsl #16
-    .inst 0x0020110d //  3699 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:110
+    .inst 0x0020110d //  3699 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:114
     sub x9, x9, #720, lsl #12
-    .inst 0x002011c9 //  3694 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    .inst 0x002011c9 //  3694 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     add x11, x16, #1024, lsl #12
-    .inst 0x0020124b //  3698 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x0020124b //  3698 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     movz x15, #0x1140
     movk x15, #0x770, lsl #16
-    .inst 0x0020110f //  3708 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:110
+    .inst 0x0020110f //  3708 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:114
     add x16, x16, #2048, lsl #12
-    .inst 0x00201250 //  3683 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x00201250 //  3683 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     sub x13, x6, #64
     movk x13, #0x400, lsl #48
-    .inst 0x0020106d //  3672 sty y4, [scratch+512*i0+6144]        sntrup.py:19 > quotients.py:118
+    .inst 0x0020106d //  3672 sty y4, [scratch+512*i0+6144]        sntrup.py:19 > quotients.py:143
     add x9, x9, #2080, lsl #12
-    .inst 0x002011c9 //  3675 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    .inst 0x002011c9 //  3675 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     sub x11, x6, #192
     movk x11, #0x300, lsl #48
-    .inst 0x0020106b //  3673 sty y3, [scratch+512*i0+6016]        sntrup.py:19 > quotients.py:118
+    .inst 0x0020106b //  3673 sty y3, [scratch+512*i0+6016]        sntrup.py:19 > quotients.py:143
     sub x15, x6, #128
     movk x15, #0x100, lsl #48
-    .inst 0x0020106f //  3674 sty y1, [scratch+512*i0+6080]        sntrup.py:19 > quotients.py:118
+    .inst 0x0020106f //  3674 sty y1, [scratch+512*i0+6080]        sntrup.py:19 > quotients.py:143
     sub x16, x16, #256, lsl #12
-    .inst 0x00201250 //  3676 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x00201250 //  3676 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     sub x13, x9, #320, lsl #12
-    .inst 0x002011cd //  3677 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    .inst 0x002011cd //  3677 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     movz x9, #0x1040
     movk x9, #0x760, lsl #16
-    .inst 0x00201109 //  3681 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:110
+    .inst 0x00201109 //  3681 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:114
     add x11, x16, #1280, lsl #12
-    .inst 0x0020124b //  3680 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x0020124b //  3680 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     movz x15, #0x1080
     movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //  3686 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:110
+    .inst 0x0020110f //  3686 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:114
     add x16, x16, #1024, lsl #12
-    .inst 0x00201250 //  3682 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    .inst 0x00201250 //  3682 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     movz x13, #0x11c0
     movk x13, #0x7f0, lsl #16
-    .inst 0x0020110d //  3690 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:110
+    .inst 0x0020110d //  3690 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:114
     movz x9, #0x10c0
     movk x9, #0x7e0, lsl #16
-    .inst 0x00201109 //  3692 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:110
+    .inst 0x00201109 //  3692 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:114
     add x11, x12, #2304
     add x11, x11, #1067, lsl #12
     movk x11, #0x8c00, lsl #32
     movk x11, #0x8000, lsl #48
-    .inst 0x0020124b //  3709 vecint z[22:24].32b -= x[192].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    .inst 0x0020124b //  3709 vecint z[22:24].32b -= x[192].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     sub x15, x11, #528, lsl #12
-    .inst 0x0020124f //  3702 vecint z[20:22].32b -= x[128].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    .inst 0x0020124f //  3702 vecint z[20:22].32b -= x[128].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     movz x16, #0x1180
     movk x16, #0x7b0, lsl #16
-    .inst 0x00201110 //  3693 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:110
+    .inst 0x00201110 //  3693 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:114
     sub x13, x11, #1056, lsl #12
-    .inst 0x0020124d //  3697 vecint z[18:20].32b -= x[64].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    .inst 0x0020124d //  3697 vecint z[18:20].32b -= x[64].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     movz x9, #0x100, lsl #16
     add x12, x12, x9
     add x6, x6, #512
@@ -2811,7 +2811,7 @@ RAW_ENTRY:
   movz x5, #0x4c00
   movk x5, #0x600, lsl #16
   movk x5, #0x200, lsl #48
-  .inst 0x00201105 //  3808 extrh y[0] = z[32].i32 16b           sntrup.py:19 > reductions.py:82
+  .inst 0x00201105 //  3808 extrh y[0] = z[32].i32 16b           sntrup.py:19 > reductions.py:86
   add x12, x3, #1920
   add x12, x12, #1, lsl #12
   movk x12, #0x100, lsl #48
@@ -2820,31 +2820,31 @@ RAW_ENTRY:
   movk x7, #0x684, lsl #16
   movk x7, #0x8c00, lsl #32
   movk x7, #0x8000, lsl #48
-  .inst 0x00201247 //  3815 vecint z[40:42].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201247 //  3815 vecint z[40:42].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x10, x12, #62
   movk x10, #0x200, lsl #48
   .inst 0x0020100a //  3791 ldx x2, [scratch+6078]               sntrup.py:19 > trinomials.py:88
   add x8, x5, #64
   add x8, x8, #512, lsl #12
-  .inst 0x00201108 //  3804 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:82
+  .inst 0x00201108 //  3804 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
   add x14, x7, #528, lsl #12
-  .inst 0x0020124e //  3822 vecint z[42:44].32b -= x[320].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124e //  3822 vecint z[42:44].32b -= x[320].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x6, x12, #126
   movk x6, #0x300, lsl #48
   .inst 0x00201006 //  3793 ldx x3, [scratch+6142]               sntrup.py:19 > trinomials.py:88
   add x11, x5, #128
   add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //  3810 extrh y[128] = z[36].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x0020110b //  3810 extrh y[128] = z[36].i32 16b         sntrup.py:19 > reductions.py:86
   add x15, x7, #1056, lsl #12
-  .inst 0x0020124f //  3809 vecint z[44:46].32b -= x[384].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124f //  3809 vecint z[44:46].32b -= x[384].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x16, x12, #446
   movk x16, #0x400, lsl #48
   .inst 0x00201010 //  3795 ldx x4, [scratch+6462]               sntrup.py:19 > trinomials.py:88
   add x13, x5, #192
   add x13, x13, #1536, lsl #12
-  .inst 0x0020110d //  3817 extrh y[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x0020110d //  3817 extrh y[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:86
   add x9, x7, #1584, lsl #12
-  .inst 0x00201249 //  3811 vecint z[46:48].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201249 //  3811 vecint z[46:48].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x5, x12, #510
   movk x5, #0x500, lsl #48
   .inst 0x00201005 //  3818 ldx x5, [scratch+6526]               sntrup.py:19 > trinomials.py:88
@@ -2859,7 +2859,7 @@ RAW_ENTRY:
   .inst 0x0020104a //  3800 stx x3, [h+128]                      sntrup.py:19 > trinomials.py:79
   add x8, x8, #192
   add x8, x8, #1536, lsl #12
-  .inst 0x00201108 //  3825 extrh y[256] = z[40].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x00201108 //  3825 extrh y[256] = z[40].i32 16b         sntrup.py:19 > reductions.py:86
   add x14, x5, #128
   movk x14, #0x700, lsl #48
   .inst 0x0020100e //  3822 ldx x7, [scratch+6654]               sntrup.py:19 > trinomials.py:88
@@ -2875,10 +2875,10 @@ RAW_ENTRY:
   .inst 0x00201030 //  3809 ldy y6, [scratch+6846]               sntrup.py:19 > trinomials.py:88
   add x13, x3, #2944
   add x13, x13, #1, lsl #12
-  .inst 0x0020106d //  3824 sty y0, [scratch+7040]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106d //  3824 sty y0, [scratch+7040]               sntrup.py:19 > quotients.py:143
   add x9, x8, #3840
   add x9, x9, #511, lsl #12
-  .inst 0x00201109 //  3832 extrh y[0] = z[42].i32 16b           sntrup.py:19 > reductions.py:82
+  .inst 0x00201109 //  3832 extrh y[0] = z[42].i32 16b           sntrup.py:19 > reductions.py:86
   add x5, x0, #576
   movk x5, #0x600, lsl #48
   .inst 0x00201045 //  3827 stx x6, [h+576]                      sntrup.py:19 > trinomials.py:79
@@ -2886,24 +2886,24 @@ RAW_ENTRY:
   .inst 0x0020102c //  3811 ldy y7, [scratch+6910]               sntrup.py:19 > trinomials.py:88
   add x7, x13, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201067 //  3820 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201067 //  3820 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:143
   add x10, x8, #3904
   add x10, x10, #1023, lsl #12
-  .inst 0x0020110a //  3819 extrh y[64] = z[44].i32 16b          sntrup.py:19 > reductions.py:82
+  .inst 0x0020110a //  3819 extrh y[64] = z[44].i32 16b          sntrup.py:19 > reductions.py:86
   add x8, x0, #640
   movk x8, #0x700, lsl #48
   .inst 0x00201048 //  3829 stx x7, [h+640]                      sntrup.py:19 > trinomials.py:79
   add x14, x13, #128
   movk x14, #0x200, lsl #48
-  .inst 0x0020106e //  3826 sty y2, [scratch+7168]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106e //  3826 sty y2, [scratch+7168]               sntrup.py:19 > quotients.py:143
   add x6, x9, #128
   add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  3821 extrh y[128] = z[46].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x00201106 //  3821 extrh y[128] = z[46].i32 16b         sntrup.py:19 > reductions.py:86
   add x11, x15, #256
   .inst 0x0020106b //  3814 sty y5, [h+768]                      sntrup.py:19 > trinomials.py:79
   add x15, x13, #192
   movk x15, #0x300, lsl #48
-  .inst 0x0020106f //  3833 sty y3, [scratch+7232]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106f //  3833 sty y3, [scratch+7232]               sntrup.py:19 > quotients.py:143
   sub x16, x15, #834
   .inst 0x00201030 //  3814 ldy y3, [scratch+6398]               sntrup.py:19 > trinomials.py:88
   add x13, x5, #256
@@ -2912,7 +2912,7 @@ RAW_ENTRY:
   .inst 0x00201069 //  3818 sty y7, [h+896]                      sntrup.py:19 > trinomials.py:79
   add x5, x7, #192
   movk x5, #0x400, lsl #48
-  .inst 0x00201065 //  3841 sty y4, [scratch+7296]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201065 //  3841 sty y4, [scratch+7296]               sntrup.py:19 > quotients.py:143
   sub x12, x5, #578
   .inst 0x0020102c //  3816 ldy y4, [scratch+6718]               sntrup.py:19 > trinomials.py:88
   add x7, x0, #384
@@ -2920,12 +2920,12 @@ RAW_ENTRY:
   .inst 0x00201067 //  3821 sty y3, [h+384]                      sntrup.py:19 > trinomials.py:79
   add x10, x3, #3264
   add x10, x10, #1, lsl #12
-  .inst 0x0020106a //  3848 sty y0, [scratch+7360]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106a //  3848 sty y0, [scratch+7360]               sntrup.py:19 > quotients.py:143
   sub x8, x10, #1154
   .inst 0x00201028 //  3824 ldy y0, [scratch+6206]               sntrup.py:19 > trinomials.py:88
   add x14, x10, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020106e //  3835 sty y1, [scratch+7424]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106e //  3835 sty y1, [scratch+7424]               sntrup.py:19 > quotients.py:143
   sub x6, x14, #1154
   .inst 0x00201026 //  3826 ldy y1, [scratch+6270]               sntrup.py:19 > trinomials.py:88
   add x11, x0, #704
@@ -2933,7 +2933,7 @@ RAW_ENTRY:
   .inst 0x0020106b //  3823 sty y4, [h+704]                      sntrup.py:19 > trinomials.py:79
   add x15, x10, #128
   movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  3837 sty y2, [scratch+7488]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106f //  3837 sty y2, [scratch+7488]               sntrup.py:19 > quotients.py:143
   sub x16, x15, #1154
   .inst 0x00201030 //  3828 ldy y2, [scratch+6334]               sntrup.py:19 > trinomials.py:88
   add x13, x0, #192

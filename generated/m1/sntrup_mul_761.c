@@ -67,141 +67,141 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   x4 = (uintptr_t)constants;
   MOVZ(x5, 0x220, 16);
   MOVK(x5, 0x2c03, 32);
-  AMX(18, x5); //     0 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x5); //     0 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:39
   ADD(x6, x2, 256);
-  AMX(1, x6); //     0 ldy y0, [g+256]                      sntrup.py:19 > operands.py:38
+  AMX(1, x6); //     0 ldy y0, [g+256]                      sntrup.py:19 > operands.py:39
   ADD(x7, x2, 640);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //     1 ldx x5, [g+640]                      sntrup.py:19 > operands.py:38
+  AMX(0, x7); //     1 ldx x5, [g+640]                      sntrup.py:19 > operands.py:39
   MOVK(x5, 0x20, 16);
-  AMX(18, x5); //     1 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:38
+  AMX(18, x5); //     1 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:39
   ADD(x8, x2, 448);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //     2 ldy y7, [g+448]                      sntrup.py:19 > operands.py:38
+  AMX(1, x8); //     2 ldy y7, [g+448]                      sntrup.py:19 > operands.py:39
   MOVK(x5, 0x120, 16);
-  AMX(18, x5); //     2 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x5); //     2 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:39
   ADD(x9, x5, -14680064);
-  AMX(18, x9); //     3 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:38
+  AMX(18, x9); //     3 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:39
   ADD(x10, x8, 256);
-  AMX(0, x10); //     3 ldx x7, [g+704]                      sntrup.py:19 > operands.py:38
+  AMX(0, x10); //     3 ldx x7, [g+704]                      sntrup.py:19 > operands.py:39
   MOVK(x5, 0x320, 16);
-  AMX(18, x5); //     4 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x5); //     4 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:39
   ADD(x11, x2, 512);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //     4 ldx x2, [g+512]                      sntrup.py:19 > operands.py:38
+  AMX(0, x11); //     4 ldx x2, [g+512]                      sntrup.py:19 > operands.py:39
   ADD(x12, x5, 2097152);
-  AMX(18, x12); //     5 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x12); //     5 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:39
   ADD(x13, x11, -128);
-  AMX(1, x13); //     5 ldy y2, [g+384]                      sntrup.py:19 > operands.py:38
+  AMX(1, x13); //     5 ldy y2, [g+384]                      sntrup.py:19 > operands.py:39
   MOVK(x5, 0x140, 16);
-  AMX(18, x5); //     6 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x5); //     6 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:39
   ADD(x14, x2, 64);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //     6 ldx x6, [g+64]                       sntrup.py:19 > operands.py:38
+  AMX(0, x14); //     6 ldx x6, [g+64]                       sntrup.py:19 > operands.py:39
   ADD(x15, x2, 128);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //     7 ldx x4, [g+128]                      sntrup.py:19 > operands.py:38
+  AMX(0, x15); //     7 ldx x4, [g+128]                      sntrup.py:19 > operands.py:39
   MOVZ(x16, 0xc20, 16);
   MOVK(x16, 0x2c04, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //     7 vecint z[2:4] += 0 + y[0].i8.zip2    sntrup.py:19 > operands.py:38
+  AMX(18, x16); //     7 vecint z[2:4] += 0 + y[0].i8.zip2    sntrup.py:19 > operands.py:39
   ADD(x6, x2, 576);
   MOVK(x6, 0x300, 48);
-  AMX(0, x6); //     8 ldx x3, [g+576]                      sntrup.py:19 > operands.py:38
+  AMX(0, x6); //     8 ldx x3, [g+576]                      sntrup.py:19 > operands.py:39
   MOVK(x9, 0x240, 16);
-  AMX(18, x9); //     8 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x9); //     8 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:39
   MOVZ(x7, 0x2347, 16);
   MOVK(x7, 0x2c05, 32);
   MOVK(x7, 0x8001, 48);
-  AMX(18, x7); //    10 vecint z[52:54] += x[448].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  AMX(18, x7); //    10 vecint z[52:54] += x[448].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   MOVK(x16, 0x80, 0);
   MOVK(x16, 0xe20, 16);
-  AMX(18, x16); //    12 vecint z[34:36] += 0 + y[128].i8.zip2 sntrup.py:19 > operands.py:38
+  AMX(18, x16); //    12 vecint z[34:36] += 0 + y[128].i8.zip2 sntrup.py:19 > operands.py:39
   MOVK(x16, 0x1c0, 0);
   MOVK(x16, 0xf20, 16);
-  AMX(18, x16); //    11 vecint z[50:52] += 0 + y[448].i8.zip2 sntrup.py:19 > operands.py:38
+  AMX(18, x16); //    11 vecint z[50:52] += 0 + y[448].i8.zip2 sntrup.py:19 > operands.py:39
   MOVK(x7, 0x2042, 16);
-  AMX(18, x7); //    13 vecint z[4:6] += x[128].i8.zip2 + 0  sntrup.py:19 > operands.py:38
+  AMX(18, x7); //    13 vecint z[4:6] += x[128].i8.zip2 + 0  sntrup.py:19 > operands.py:39
   MOVK(x7, 0x2245, 16);
-  AMX(18, x7); //    14 vecint z[36:38] += x[320].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  AMX(18, x7); //    14 vecint z[36:38] += x[320].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   ADD(x8, x8, -448);
-  AMX(0, x8); //    14 ldx x7, [g]                          sntrup.py:19 > operands.py:38
+  AMX(0, x8); //    14 ldx x7, [g]                          sntrup.py:19 > operands.py:39
   ADD(x10, x2, 320);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //    15 ldy y1, [g+320]                      sntrup.py:19 > operands.py:38
+  AMX(1, x10); //    15 ldy y1, [g+320]                      sntrup.py:19 > operands.py:39
   MOVK(x7, 0x2143, 16);
-  AMX(18, x7); //    15 vecint z[20:22] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  AMX(18, x7); //    15 vecint z[20:22] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   ADD(x11, x3, 576);
   MOVK(x11, 0x300, 48);
-  AMX(5, x11); //    17 stz z3, [scratch+576]                sntrup.py:19 > operands.py:38
+  AMX(5, x11); //    17 stz z3, [scratch+576]                sntrup.py:19 > operands.py:39
   MOVZ(x12, 0x1f0, 16);
   MOVK(x12, 0x3, 32);
   AMX(18, x12); //    16 vecint z[31] = 0                     sntrup.py:19 > trinomials.py:103
   ADD(x13, x3, 1408);
   MOVK(x13, 0x3400, 48);
-  AMX(5, x13); //    20 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:38
+  AMX(5, x13); //    20 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:39
   ADD(x5, x3, 512);
   MOVK(x5, 0x200, 48);
-  AMX(5, x5); //    18 stz z2, [scratch+512]                sntrup.py:19 > operands.py:38
+  AMX(5, x5); //    18 stz z2, [scratch+512]                sntrup.py:19 > operands.py:39
   ADD(x14, x3, 1472);
   MOVK(x14, 0x3500, 48);
-  AMX(5, x14); //    21 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:38
+  AMX(5, x14); //    21 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:39
   ADD(x15, x3, 1024);
   MOVK(x15, 0x400, 48);
-  AMX(5, x15); //    23 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:38
+  AMX(5, x15); //    23 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:39
   ADD(x6, x3, 960);
   MOVK(x6, 0x3300, 48);
-  AMX(5, x6); //    22 stz z51, [scratch+960]               sntrup.py:19 > operands.py:38
+  AMX(5, x6); //    22 stz z51, [scratch+960]               sntrup.py:19 > operands.py:39
   ADD(x9, x3, 832);
   MOVK(x9, 0x2300, 48);
-  AMX(5, x9); //    24 stz z35, [scratch+832]               sntrup.py:19 > operands.py:38
+  AMX(5, x9); //    24 stz z35, [scratch+832]               sntrup.py:19 > operands.py:39
   ADD(x16, x3, 768);
   MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //    25 stz z34, [scratch+768]               sntrup.py:19 > operands.py:38
+  AMX(5, x16); //    25 stz z34, [scratch+768]               sntrup.py:19 > operands.py:39
   ADD(x8, x3, 1088);
   MOVK(x8, 0x500, 48);
-  AMX(5, x8); //    26 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:38
+  AMX(5, x8); //    26 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:39
   ADD(x10, x3, 896);
   MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //    27 stz z50, [scratch+896]               sntrup.py:19 > operands.py:38
+  AMX(5, x10); //    27 stz z50, [scratch+896]               sntrup.py:19 > operands.py:39
   MOVZ(x7, 0x100, 16);
   MOVK(x7, 0x2c03, 32);
-  AMX(18, x7); //    28 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x7); //    28 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:39
   MOVK(x7, 0x200, 16);
-  AMX(18, x7); //    29 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x7); //    29 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:39
   MOVZ(x11, 0x2204, 16);
   MOVK(x11, 0x2c05, 32);
   MOVK(x11, 0x8001, 48);
-  AMX(18, x11); //    33 vecint z[32:34] += x[256].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  AMX(18, x11); //    33 vecint z[32:34] += x[256].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   MOVZ(x12, 0x40, 0);
   MOVK(x12, 0xd20, 16);
   MOVK(x12, 0x2c04, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //    30 vecint z[18:20] += 0 + y[64].i8.zip2 sntrup.py:19 > operands.py:38
+  AMX(18, x12); //    30 vecint z[18:20] += 0 + y[64].i8.zip2 sntrup.py:19 > operands.py:39
   ADD(x13, x3, 1344);
   MOVK(x13, 0x2500, 48);
-  AMX(5, x13); //    31 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:38
+  AMX(5, x13); //    31 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:39
   ADD(x5, x3, 1152);
   MOVK(x5, 0x1400, 48);
-  AMX(5, x5); //    32 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:38
+  AMX(5, x5); //    32 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:39
   ADD(x14, x16, 308);
   AMX(4, x14); //   150 ldz z34, [scratch+1076]              sntrup.py:19 > trinomials.py:90
   ADD(x15, x3, 1394);
   AMX(1, x15); //    77 ldy y0, [scratch+1394]               sntrup.py:19 > trinomials.py:90
   ADD(x6, x3, 1280);
   MOVK(x6, 0x2400, 48);
-  AMX(5, x6); //    38 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:38
+  AMX(5, x6); //    38 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:39
   ADD(x9, x3, 1216);
   MOVK(x9, 0x1500, 48);
-  AMX(5, x9); //    39 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:38
+  AMX(5, x9); //    39 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:39
   ADD(x16, x11, -16646144);
-  AMX(18, x16); //    40 vecint z[16:18] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  AMX(18, x16); //    40 vecint z[16:18] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   ADD(x8, x3, 704);
   MOVK(x8, 0x1300, 48);
-  AMX(5, x8); //    41 stz z19, [scratch+704]               sntrup.py:19 > operands.py:38
+  AMX(5, x8); //    41 stz z19, [scratch+704]               sntrup.py:19 > operands.py:39
   ADD(x10, x3, 640);
   MOVK(x10, 0x1200, 48);
-  AMX(5, x10); //    42 stz z18, [scratch+640]               sntrup.py:19 > operands.py:38
+  AMX(5, x10); //    42 stz z18, [scratch+640]               sntrup.py:19 > operands.py:39
   MOVZ(x7, 0x270, 16);
   MOVK(x7, 0x3, 32);
   AMX(18, x7); //    43 vecint z[39] = 0                     sntrup.py:19 > trinomials.py:103
@@ -215,19 +215,19 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   MOVK(x13, 0x2600, 48);
   AMX(4, x13); //   163 ldz z38, [scratch+1204]              sntrup.py:19 > trinomials.py:90
   MOVZ(x5, 0x2c03, 32);
-  AMX(18, x5); //    44 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:38
+  AMX(18, x5); //    44 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:39
   ADD(x14, x16, -16711680);
-  AMX(18, x14); //    48 vecint z[0:2] += x[448].i8.zip2 + 0  sntrup.py:19 > operands.py:38
+  AMX(18, x14); //    48 vecint z[0:2] += x[448].i8.zip2 + 0  sntrup.py:19 > operands.py:39
   ADD(x15, x3, 64);
   MOVK(x15, 0x100, 48);
-  AMX(5, x15); //    58 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:38
-  AMX(5, x3); //    59 stz z0, [scratch]                    sntrup.py:19 > operands.py:38
+  AMX(5, x15); //    58 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:39
+  AMX(5, x3); //    59 stz z0, [scratch]                    sntrup.py:19 > operands.py:39
   ADD(x6, x3, 578);
   MOVK(x6, 0x300, 48);
   AMX(4, x6); //   166 ldz z3, [scratch+578]                sntrup.py:19 > trinomials.py:90
   ADD(x9, x3, 192);
   MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //    53 stz z17, [scratch+192]               sntrup.py:19 > operands.py:38
+  AMX(5, x9); //    53 stz z17, [scratch+192]               sntrup.py:19 > operands.py:39
   ADD(x16, x1, 1472);
   MOVK(x16, 0x300, 48);
   AMX(0, x16); //    56 ldx x3, [f+1472]                     sntrup.py:19 > trinomials.py:102
@@ -241,21 +241,21 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(1, x10); //    73 ldy y7, [scratch+882]                sntrup.py:19 > trinomials.py:90
   ADD(x7, x3, 128);
   MOVK(x7, 0x1000, 48);
-  AMX(5, x7); //    60 stz z16, [scratch+128]               sntrup.py:19 > operands.py:38
+  AMX(5, x7); //    60 stz z16, [scratch+128]               sntrup.py:19 > operands.py:39
   ADD(x11, x3, 320);
   MOVK(x11, 0x2100, 48);
-  AMX(5, x11); //    61 stz z33, [scratch+320]               sntrup.py:19 > operands.py:38
+  AMX(5, x11); //    61 stz z33, [scratch+320]               sntrup.py:19 > operands.py:39
   MOVK(x5, 0x300, 16);
-  AMX(18, x5); //    72 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x5); //    72 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:39
   ADD(x12, x2, 192);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    65 ldx x1, [g+192]                      sntrup.py:19 > operands.py:38
+  AMX(0, x12); //    65 ldx x1, [g+192]                      sntrup.py:19 > operands.py:39
   ADD(x13, x3, 1346);
   MOVK(x13, 0x1b00, 48);
   AMX(4, x13); //   155 ldz z27, [scratch+1346]              sntrup.py:19 > trinomials.py:90
   ADD(x14, x3, 256);
   MOVK(x14, 0x2000, 48);
-  AMX(5, x14); //    62 stz z32, [scratch+256]               sntrup.py:19 > operands.py:38
+  AMX(5, x14); //    62 stz z32, [scratch+256]               sntrup.py:19 > operands.py:39
   ADD(x15, x3, 962);
   MOVK(x15, 0xf00, 48);
   AMX(4, x15); //   147 ldz z15, [scratch+962]               sntrup.py:19 > trinomials.py:90
@@ -268,7 +268,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   MOVZ(x16, 0x2301, 16);
   MOVK(x16, 0x2c05, 32);
   MOVK(x16, 0x8001, 48);
-  AMX(18, x16); //    76 vecint z[48:50] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  AMX(18, x16); //    76 vecint z[48:50] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   ADD(x8, x3, 1330);
   MOVK(x8, 0x200, 48);
   AMX(1, x8); //    84 ldy y2, [scratch+1330]               sntrup.py:19 > trinomials.py:90
@@ -288,10 +288,10 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(0, x5); //    81 ldx x4, [scratch+562]                sntrup.py:19 > trinomials.py:90
   ADD(x12, x3, 384);
   MOVK(x12, 0x3000, 48);
-  AMX(5, x12); //    86 stz z48, [scratch+384]               sntrup.py:19 > operands.py:38
+  AMX(5, x12); //    86 stz z48, [scratch+384]               sntrup.py:19 > operands.py:39
   ADD(x13, x3, 448);
   MOVK(x13, 0x3100, 48);
-  AMX(5, x13); //    87 stz z49, [scratch+448]               sntrup.py:19 > operands.py:38
+  AMX(5, x13); //    87 stz z49, [scratch+448]               sntrup.py:19 > operands.py:39
   ADD(x14, x3, 242);
   MOVK(x14, 0x100, 48);
   AMX(1, x14); //   108 ldy y1, [scratch+242]                sntrup.py:19 > trinomials.py:90
@@ -872,12 +872,12 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   ADD(x9, x6, -1048576);
   AMX(9, x9); //   279 extrv x[64] = z[1::2, 9]             sntrup.py:19 > exact.py:35
   MOVZ(x13, 0x3810, 16);
-  AMX(14, x13); //   287 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:108
+  AMX(14, x13); //   287 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
   ADD(x15, x3, 1152);
   ADD(x15, x15, 4096);
   AMX(2, x15); //   275 stx x0, [scratch+5248]               sntrup.py:19 > exact.py:35
   MOVZ(x16, 0x3800, 16);
-  AMX(14, x16); //   283 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:108
+  AMX(14, x16); //   283 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
   ADD(x8, x5, -832);
   AMX(2, x8); //   295 stx x1, [scratch+3008]               sntrup.py:19 > exact.py:35
   ADD(x14, x3, 3648);
@@ -2313,214 +2313,214 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   MOVZ(x5, 0x4800, 0);
   MOVK(x5, 0x400, 16);
   MOVK(x5, 0x1e00, 48);
-  AMX(8, x5); //  3500 extrh x[0] = z[0].i32 >> 7 16b       sntrup.py:19 > reductions.py:95
+  AMX(8, x5); //  3500 extrh x[0] = z[0].i32 >> 7 16b       sntrup.py:19 > reductions.py:99
   ADD(x9, x4, 64);
   MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  3447 ldy y7, [constants+64]               sntrup.py:19 > reductions.py:109
+  AMX(1, x9); //  3447 ldy y7, [constants+64]               sntrup.py:19 > reductions.py:113
   MOVZ(x16, 0x1c0, 0);
   MOVK(x16, 0xb00, 16);
   MOVK(x16, 0x8980, 48);
-  AMX(14, x16); //  3516 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:110
+  AMX(14, x16); //  3516 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
   ADD(x13, x4, 128);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  3451 ldy y6, [constants+128]              sntrup.py:19 > reductions.py:101
+  AMX(1, x13); //  3451 ldy y6, [constants+128]              sntrup.py:19 > reductions.py:105
   ADD(x15, x5, 128);
   ADD(x15, x15, 4194304);
-  AMX(8, x15); //  3501 extrh x[128] = z[4].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  AMX(8, x15); //  3501 extrh x[128] = z[4].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   ADD(x11, x5, 256);
   ADD(x11, x11, 8388608);
-  AMX(8, x11); //  3502 extrh x[256] = z[8].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  AMX(8, x11); //  3502 extrh x[256] = z[8].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   ADD(x12, x5, 192);
   ADD(x12, x12, 6291456);
-  AMX(8, x12); //  3503 extrh x[192] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  AMX(8, x12); //  3503 extrh x[192] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   ADD(x6, x5, 384);
   ADD(x6, x6, 12582912);
-  AMX(8, x6); //  3504 extrh x[384] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x6); //  3504 extrh x[384] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x7, x5, 320);
   ADD(x7, x7, 10485760);
-  AMX(8, x7); //  3505 extrh x[320] = z[10].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x7); //  3505 extrh x[320] = z[10].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x10, x5, 448);
   ADD(x10, x10, 14680064);
-  AMX(8, x10); //  3506 extrh x[448] = z[14].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x10); //  3506 extrh x[448] = z[14].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   MOVZ(x8, 0x2300, 16);
   MOVK(x8, 0x8402, 48);
-  AMX(18, x8); //  3520 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x8); //  3520 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x700, 16);
-  AMX(8, x14); //  3530 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:110
+  AMX(8, x14); //  3530 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:114
   MOVZ(x5, 0x180, 0);
   MOVK(x5, 0x8c00, 32);
   MOVK(x5, 0x8000, 48);
-  AMX(18, x5); //  3546 vecint z[0:2].32b -= x[0].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x5); //  3546 vecint z[0:2].32b -= x[0].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   MOVZ(x9, 0x4800, 0);
   MOVK(x9, 0x400, 16);
   MOVK(x9, 0x200, 48);
-  AMX(8, x9); //  3556 extrh x[0] = z[0].i32 16b            sntrup.py:19 > reductions.py:81
+  AMX(8, x9); //  3556 extrh x[0] = z[0].i32 16b            sntrup.py:19 > reductions.py:85
   MOVK(x16, 0xb20, 16);
   MOVK(x16, 0x8d00, 48);
-  AMX(14, x16); //  3572 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:110
+  AMX(14, x16); //  3572 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
   ADD(x13, x6, -320);
   ADD(x13, x13, -10485760);
-  AMX(8, x13); //  3507 extrh x[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:95
+  AMX(8, x13); //  3507 extrh x[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
   MOVK(x16, 0xb96, 16);
   MOVK(x16, 0x8980, 48);
-  AMX(14, x16); //  3521 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x16); //  3521 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x15, x16, -1310720);
-  AMX(14, x15); //  3517 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x15); //  3517 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x11, x8, 8388608);
-  AMX(18, x11); //  3522 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x11); //  3522 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x780, 16);
-  AMX(8, x12); //  3532 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x12); //  3532 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
   ADD(x6, x5, 4325376);
-  AMX(18, x6); //  3548 vecint z[4:6].32b -= x[128].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x6); //  3548 vecint z[4:6].32b -= x[128].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   ADD(x7, x9, 128);
   ADD(x7, x7, 4194304);
-  AMX(8, x7); //  3558 extrh x[128] = z[4].i32 16b          sntrup.py:19 > reductions.py:81
+  AMX(8, x7); //  3558 extrh x[128] = z[4].i32 16b          sntrup.py:19 > reductions.py:85
   ADD(x10, x8, 9437184);
-  AMX(18, x10); //  3525 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x10); //  3525 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x790, 16);
-  AMX(8, x8); //  3535 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x8); //  3535 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
   ADD(x14, x16, -8519680);
-  AMX(14, x14); //  3518 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x14); //  3518 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x5, x16, 2949120);
-  AMX(14, x5); //  3519 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x5); //  3519 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x9, x10, 3145728);
-  AMX(18, x9); //  3523 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x9); //  3523 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x13, x16, 4259840);
-  AMX(14, x13); //  3524 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x13); //  3524 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x16, x16, -4259840);
-  AMX(14, x16); //  3526 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x16); //  3526 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x15, x10, -4194304);
-  AMX(18, x15); //  3531 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x15); //  3531 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x11, x5, -8519680);
-  AMX(14, x11); //  3527 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:110
+  AMX(14, x11); //  3527 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
   ADD(x12, x10, 4194304);
-  AMX(18, x12); //  3528 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x12); //  3528 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //  3538 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x6); //  3538 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:114
   MOVZ(x7, 0x180, 0);
   MOVK(x7, 0xe7, 16);
   MOVK(x7, 0x8c00, 32);
   MOVK(x7, 0x8000, 48);
-  AMX(18, x7); //  3554 vecint z[14:16].32b -= x[448].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x7); //  3554 vecint z[14:16].32b -= x[448].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   ADD(x10, x10, -8388608);
-  AMX(18, x10); //  3529 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x10); //  3529 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  3539 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x8); //  3539 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
   ADD(x14, x7, -6488064);
-  AMX(18, x14); //  3555 vecint z[8:10].32b -= x[256].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x14); //  3555 vecint z[8:10].32b -= x[256].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   MOVZ(x5, 0x49c0, 0);
   MOVK(x5, 0x4e0, 16);
   MOVK(x5, 0x200, 48);
-  AMX(8, x5); //  3564 extrh x[448] = z[14].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x5); //  3564 extrh x[448] = z[14].i32 16b         sntrup.py:19 > reductions.py:85
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  3533 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x9); //  3533 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  3541 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x13); //  3541 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
   ADD(x16, x10, 3145728);
-  AMX(18, x16); //  3534 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x16); //  3534 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x15, x7, -8650752);
-  AMX(18, x15); //  3549 vecint z[6:8].32b -= x[192].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x15); //  3549 vecint z[6:8].32b -= x[192].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   ADD(x11, x10, 1048576);
-  AMX(18, x11); //  3576 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x11); //  3576 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x740, 16);
-  AMX(8, x12); //  3544 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:110
+  AMX(8, x12); //  3544 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:114
   ADD(x6, x7, -4325376);
-  AMX(18, x6); //  3557 vecint z[10:12].32b -= x[320].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x6); //  3557 vecint z[10:12].32b -= x[320].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   ADD(x7, x5, -256);
   ADD(x7, x7, -8388608);
-  AMX(8, x7); //  3559 extrh x[192] = z[6].i32 16b          sntrup.py:19 > reductions.py:81
+  AMX(8, x7); //  3559 extrh x[192] = z[6].i32 16b          sntrup.py:19 > reductions.py:85
   MOVZ(x10, 0x1c0, 0);
   MOVK(x10, 0xba2, 16);
   MOVK(x10, 0x8d00, 48);
-  AMX(14, x10); //  3574 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x10); //  3574 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x8, x11, 8388608);
-  AMX(18, x8); //  3578 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x8); //  3578 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x14, x6, 2162688);
-  AMX(18, x14); //  3551 vecint z[12:14].32b -= x[384].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x14); //  3551 vecint z[12:14].32b -= x[384].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //  3588 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x5); //  3588 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:114
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x720, 16);
-  AMX(8, x9); //  3586 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:110
+  AMX(8, x9); //  3586 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:114
   ADD(x13, x7, 192);
   ADD(x13, x13, 6291456);
-  AMX(8, x13); //  3561 extrh x[384] = z[12].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x13); //  3561 extrh x[384] = z[12].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x16, x10, 4259840);
-  AMX(14, x16); //  3575 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x16); //  3575 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x15, x7, 64);
   ADD(x15, x15, 2097152);
-  AMX(8, x15); //  3565 extrh x[256] = z[8].i32 16b          sntrup.py:19 > reductions.py:81
+  AMX(8, x15); //  3565 extrh x[256] = z[8].i32 16b          sntrup.py:19 > reductions.py:85
   ADD(x11, x10, -7208960);
-  AMX(14, x11); //  3581 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x11); //  3581 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x12, x10, 1310720);
-  AMX(14, x12); //  3577 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x12); //  3577 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x6, x8, 1048576);
-  AMX(18, x6); //  3582 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x6); //  3582 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x7, x14, -10813440);
-  AMX(18, x7); //  3562 vecint z[2:4].32b -= x[64].i16 * y[384].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x7); //  3562 vecint z[2:4].32b -= x[64].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
   ADD(x10, x13, -64);
   ADD(x10, x10, -2097152);
-  AMX(8, x10); //  3567 extrh x[320] = z[10].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x10); //  3567 extrh x[320] = z[10].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x8, x13, -320);
   ADD(x8, x8, -10485760);
-  AMX(8, x8); //  3573 extrh x[64] = z[2].i32 16b           sntrup.py:19 > reductions.py:81
+  AMX(8, x8); //  3573 extrh x[64] = z[2].i32 16b           sntrup.py:19 > reductions.py:85
   ADD(x14, x6, 3145728);
-  AMX(18, x14); //  3579 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x14); //  3579 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x5, x6, -8388608);
-  AMX(18, x5); //  3585 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x5); //  3585 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x730, 16);
-  AMX(8, x9); //  3595 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x9); //  3595 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:114
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  3589 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x13); //  3589 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:114
   ADD(x16, x11, 12779520);
-  AMX(14, x16); //  3580 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x16); //  3580 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x15, x6, 4194304);
-  AMX(18, x15); //  3584 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x15); //  3584 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x11, x11, 2949120);
-  AMX(14, x11); //  3590 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:110
+  AMX(14, x11); //  3590 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
   ADD(x12, x6, -5242880);
-  AMX(18, x12); //  3594 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x12); //  3594 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x6, x11, 1310720);
-  AMX(14, x6); //  3583 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x6); //  3583 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x7, x4, 128);
   MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  3580 ldy y5, [constants+128]              sntrup.py:19 > reductions.py:81
+  AMX(1, x7); //  3580 ldy y5, [constants+128]              sntrup.py:19 > reductions.py:85
   MOVZ(x10, 0x140, 0);
   MOVK(x10, 0x442, 16);
   MOVK(x10, 0x8c00, 32);
   MOVK(x10, 0x8000, 48);
-  AMX(18, x10); //  3604 vecint z[4:6].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x10); //  3604 vecint z[4:6].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //  3592 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x8); //  3592 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:114
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x760, 16);
-  AMX(8, x14); //  3605 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:110
+  AMX(8, x14); //  3605 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:114
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //  3596 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x5); //  3596 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:114
   ADD(x9, x12, 1048576);
-  AMX(18, x9); //  3587 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x9); //  3587 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x770, 16);
-  AMX(8, x13); //  3597 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x13); //  3597 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:114
   ADD(x16, x10, 2162688);
-  AMX(18, x16); //  3606 vecint z[6:8].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x16); //  3606 vecint z[6:8].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x15, x10, -2162688);
-  AMX(18, x15); //  3621 vecint z[2:4].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x15); //  3621 vecint z[2:4].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x11, x10, -4325376);
-  AMX(18, x11); //  3602 vecint z[0:2].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x11); //  3602 vecint z[0:2].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVZ(x12, 0x4840, 0);
   MOVK(x12, 0x520, 16);
   MOVK(x12, 0x1e00, 48);
@@ -2534,276 +2534,276 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   ADD(x14, x7, 8519680);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(8, x12); //  3591 extrh x[64] = z[18].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
-    AMX(14, x7); //  3607 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:110
+    AMX(8, x12); //  3591 extrh x[64] = z[18].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
+    AMX(14, x7); //  3607 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
     ADD(x9, x12, -64);
     ADD(x9, x9, -2097152);
-    AMX(8, x9); //  3593 extrh x[0] = z[16].i32 >> 7 16b ...  sntrup.py:19 > reductions.py:95
+    AMX(8, x9); //  3593 extrh x[0] = z[16].i32 >> 7 16b ...  sntrup.py:19 > reductions.py:99
     ADD(x13, x12, 64);
     ADD(x13, x13, 2097152);
-    AMX(8, x13); //  3598 extrh x[128] = z[20].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
+    AMX(8, x13); //  3598 extrh x[128] = z[20].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
     ADD(x16, x12, -1792);
     ADD(x16, x16, -8077312);
     MOVK(x16, 0x8c00, 32);
     MOVK(x16, 0x8000, 48);
-    AMX(18, x16); //  3613 vecint z[10:12].32b -= x[320].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    AMX(18, x16); //  3613 vecint z[10:12].32b -= x[320].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     ADD(x15, x12, 256);
     ADD(x15, x15, 8388608);
-    AMX(8, x15); //  3599 extrh x[320] = z[26].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
+    AMX(8, x15); //  3599 extrh x[320] = z[26].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
     ADD(x11, x16, 4325376);
-    AMX(18, x11); //  3612 vecint z[14:16].32b -= x[448].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    AMX(18, x11); //  3612 vecint z[14:16].32b -= x[448].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     ADD(x9, x12, 128);
     ADD(x9, x9, 4194304);
-    AMX(8, x9); //  3600 extrh x[192] = z[22].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
+    AMX(8, x9); //  3600 extrh x[192] = z[22].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
     ADD(x13, x12, 384);
     ADD(x13, x13, 12582912);
-    AMX(8, x13); //  3601 extrh x[448] = z[30].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
-    AMX(14, x10); //  3617 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    AMX(8, x13); //  3601 extrh x[448] = z[30].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
+    AMX(14, x10); //  3617 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     ADD(x16, x16, 2162688);
-    AMX(18, x16); //  3608 vecint z[12:14].32b -= x[384].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
-    AMX(14, x8); //  3614 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    AMX(18, x16); //  3608 vecint z[12:14].32b -= x[384].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
+    AMX(14, x8); //  3614 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     ADD(x15, x12, 320);
     ADD(x15, x15, 10485760);
-    AMX(8, x15); //  3603 extrh x[384] = z[28].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
+    AMX(8, x15); //  3603 extrh x[384] = z[28].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
     ADD(x11, x11, -6488064);
-    AMX(18, x11); //  3611 vecint z[8:10].32b -= x[256].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
-    AMX(14, x14); //  3616 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    AMX(18, x11); //  3611 vecint z[8:10].32b -= x[256].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
+    AMX(14, x14); //  3616 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     MOVZ(x9, 0x2340, 16);
     MOVK(x9, 0x8402, 48);
-    AMX(18, x9); //  3615 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x9); //  3615 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     ADD(x13, x7, -4259840);
-    AMX(14, x13); //  3609 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:110
+    AMX(14, x13); //  3609 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
     ADD(x16, x9, -4194304);
-    AMX(18, x16); //  3618 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x16); //  3618 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     ADD(x15, x12, 192);
     ADD(x15, x15, 6291456);
-    AMX(8, x15); //  3610 extrh x[256] = z[24].i32 >> 7 16b ... sntrup.py:19 > reductions.py:95
+    AMX(8, x15); //  3610 extrh x[256] = z[24].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
     ADD(x11, x9, 4194304);
-    AMX(18, x11); //  3619 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x11); //  3619 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     MOVZ(x9, 0x1000, 0);
     MOVK(x9, 0x700, 16);
-    AMX(8, x9); //  3628 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:110
+    AMX(8, x9); //  3628 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:114
     MOVZ(x13, 0x1040, 0);
     MOVK(x13, 0x740, 16);
-    AMX(8, x13); //  3625 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:110
+    AMX(8, x13); //  3625 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:114
     ADD(x16, x11, 4194304);
-    AMX(18, x16); //  3620 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x16); //  3620 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     ADD(x15, x11, 5242880);
-    AMX(18, x15); //  3622 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x15); //  3622 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     MOVZ(x11, 0x11c0, 0);
     MOVK(x11, 0x7d0, 16);
-    AMX(8, x11); //  3632 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x11); //  3632 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:114
     ADD(x9, x12, -3072);
     ADD(x9, x9, -16773120);
     MOVK(x9, 0x200, 48);
-    AMX(8, x9); //  3631 extrh y[64] = z[2].i32 16b ...       sntrup.py:19 > reductions.py:82
+    AMX(8, x9); //  3631 extrh y[64] = z[2].i32 16b ...       sntrup.py:19 > reductions.py:86
     MOVZ(x13, 0x1080, 0);
     MOVK(x13, 0x780, 16);
-    AMX(8, x13); //  3629 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x13); //  3629 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
     MOVZ(x16, 0x180, 0);
     MOVK(x16, 0x321, 16);
     MOVK(x16, 0x8c00, 32);
     MOVK(x16, 0x8000, 48);
     MOVZ(x15, 0x100, 16);
     MSUB(x16, x5, x15, x16);
-    AMX(18, x16); //  3641 vecint z[18:20].32b -= x[64].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    AMX(18, x16); //  3641 vecint z[18:20].32b -= x[64].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     MOVZ(x11, 0x10c0, 0);
     MOVK(x11, 0x7c0, 16);
-    AMX(8, x11); //  3630 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x11); //  3630 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
     ADD(x9, x7, 5570560);
-    AMX(14, x9); //  3623 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    AMX(14, x9); //  3623 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     MOVZ(x13, 0x2390, 16);
     MOVK(x13, 0x8402, 48);
-    AMX(18, x13); //  3627 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x13); //  3627 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     ADD(x15, x7, -2949120);
-    AMX(14, x15); //  3626 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    AMX(14, x15); //  3626 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     ADD(x16, x13, -8388608);
-    AMX(18, x16); //  3633 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x16); //  3633 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     ADD(x11, x12, 0);
     MOVK(x11, 0x200, 48);
-    AMX(8, x11); //  3651 extrh x[64] = z[18].i32 16b ...      sntrup.py:19 > reductions.py:81
+    AMX(8, x11); //  3651 extrh x[64] = z[18].i32 16b ...      sntrup.py:19 > reductions.py:85
     ADD(x9, x11, -3136);
     ADD(x9, x9, -12578816);
-    AMX(8, x9); //  3624 extrh y[0] = z[6].i32 16b ...        sntrup.py:19 > reductions.py:82
+    AMX(8, x9); //  3624 extrh y[0] = z[6].i32 16b ...        sntrup.py:19 > reductions.py:86
     ADD(x13, x7, 1310720);
-    AMX(14, x13); //  3634 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+    AMX(14, x13); //  3634 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
     ADD(x15, x11, -3008);
     ADD(x15, x15, -4190208);
-    AMX(8, x15); //  3635 extrh y[128] = z[14].i32 16b ...     sntrup.py:19 > reductions.py:82
-    AMX(3, x6); //  3640 sty y0, [scratch+512*i0+6208]        sntrup.py:19 > quotients.py:118
+    AMX(8, x15); //  3635 extrh y[128] = z[14].i32 16b ...     sntrup.py:19 > reductions.py:86
+    AMX(3, x6); //  3640 sty y0, [scratch+512*i0+6208]        sntrup.py:19 > quotients.py:143
     MOVZ(x16, 0x1100, 0);
     MOVK(x16, 0x710, 16);
-    AMX(8, x16); //  3643 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x16); //  3643 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
     ADD(x11, x9, -3904);
     ADD(x11, x11, -6287360);
-    AMX(8, x11); //  3636 extrh y[192] = z[0].i32 16b ...      sntrup.py:19 > reductions.py:82
+    AMX(8, x11); //  3636 extrh y[192] = z[0].i32 16b ...      sntrup.py:19 > reductions.py:86
     MOVZ(x9, 0x1180, 0);
     MOVK(x9, 0x790, 16);
-    AMX(8, x9); //  3637 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x9); //  3637 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
     MOVZ(x13, 0x180, 0);
     MOVK(x13, 0x300, 16);
     MOVK(x13, 0x8c00, 32);
     MOVK(x13, 0x8000, 48);
     MOVZ(x15, 0x100, 16);
     MSUB(x13, x5, x15, x13);
-    AMX(18, x13); //  3644 vecint z[16:18].32b -= x[0].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    AMX(18, x13); //  3644 vecint z[16:18].32b -= x[0].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     ADD(x16, x11, 64);
     ADD(x16, x16, 4194304);
-    AMX(8, x16); //  3638 extrh y[256] = z[4].i32 16b ...      sntrup.py:19 > reductions.py:82
+    AMX(8, x16); //  3638 extrh y[256] = z[4].i32 16b ...      sntrup.py:19 > reductions.py:86
     ADD(x11, x7, 2097152);
     MOVK(x11, 0x8d00, 48);
-    AMX(14, x11); //  3667 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:110
+    AMX(14, x11); //  3667 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
     ADD(x9, x13, 6488064);
-    AMX(18, x9); //  3646 vecint z[22:24].32b -= x[192].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    AMX(18, x9); //  3646 vecint z[22:24].32b -= x[192].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     ADD(x15, x16, 2816);
     ADD(x15, x15, 12578816);
-    AMX(8, x15); //  3654 extrh x[0] = z[16].i32 16b ...       sntrup.py:19 > reductions.py:81
+    AMX(8, x15); //  3654 extrh x[0] = z[16].i32 16b ...       sntrup.py:19 > reductions.py:85
     ADD(x13, x13, 4325376);
-    AMX(18, x13); //  3645 vecint z[20:22].32b -= x[128].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    AMX(18, x13); //  3645 vecint z[20:22].32b -= x[128].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     ADD(x16, x11, -4259840);
-    AMX(14, x16); //  3670 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:110
+    AMX(14, x16); //  3670 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
     ADD(x11, x6, 256);
     MOVK(x11, 0x200, 48);
-    AMX(3, x11); //  3651 sty y2, [scratch+512*i0+6464]        sntrup.py:19 > quotients.py:118
+    AMX(3, x11); //  3651 sty y2, [scratch+512*i0+6464]        sntrup.py:19 > quotients.py:143
     ADD(x9, x15, 128);
     ADD(x9, x9, 4194304);
-    AMX(8, x9); //  3655 extrh x[128] = z[20].i32 16b ...     sntrup.py:19 > reductions.py:81
+    AMX(8, x9); //  3655 extrh x[128] = z[20].i32 16b ...     sntrup.py:19 > reductions.py:85
     ADD(x15, x15, -3072);
     ADD(x15, x15, -8384512);
-    AMX(8, x15); //  3639 extrh y[0] = z[8].i32 16b ...        sntrup.py:19 > reductions.py:82
+    AMX(8, x15); //  3639 extrh y[0] = z[8].i32 16b ...        sntrup.py:19 > reductions.py:86
     ADD(x13, x6, 64);
-    AMX(3, x13); //  3655 sty y0, [scratch+512*i0+6272]        sntrup.py:19 > quotients.py:118
+    AMX(3, x13); //  3655 sty y0, [scratch+512*i0+6272]        sntrup.py:19 > quotients.py:143
     MOVZ(x16, 0x2320, 16);
     MOVK(x16, 0x8402, 48);
-    AMX(18, x16); //  3674 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x16); //  3674 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     MOVZ(x11, 0x180, 0);
     MOVK(x11, 0x3e7, 16);
     MOVK(x11, 0x8c00, 32);
     MOVK(x11, 0x8000, 48);
     MOVZ(x9, 0x100, 16);
     MSUB(x11, x5, x9, x11);
-    AMX(18, x11); //  3648 vecint z[30:32].32b -= x[448].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    AMX(18, x11); //  3648 vecint z[30:32].32b -= x[448].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     ADD(x15, x12, 384);
     ADD(x15, x15, 12582912);
     MOVK(x15, 0x200, 48);
-    AMX(8, x15); //  3658 extrh x[448] = z[30].i32 16b ...     sntrup.py:19 > reductions.py:81
+    AMX(8, x15); //  3658 extrh x[448] = z[30].i32 16b ...     sntrup.py:19 > reductions.py:85
     ADD(x13, x16, 3145728);
-    AMX(18, x13); //  3642 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x13); //  3642 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     ADD(x16, x12, -3008);
     ADD(x16, x16, -8384512);
     MOVK(x16, 0x200, 48);
-    AMX(8, x16); //  3647 extrh y[128] = z[10].i32 16b ...     sntrup.py:19 > reductions.py:82
+    AMX(8, x16); //  3647 extrh y[128] = z[10].i32 16b ...     sntrup.py:19 > reductions.py:86
     ADD(x9, x6, 128);
     MOVK(x9, 0x200, 48);
-    AMX(3, x9); //  3663 sty y2, [scratch+512*i0+6336]        sntrup.py:19 > quotients.py:118
+    AMX(3, x9); //  3663 sty y2, [scratch+512*i0+6336]        sntrup.py:19 > quotients.py:143
     MOVZ(x11, 0x1140, 0);
     MOVK(x11, 0x750, 16);
-    AMX(8, x11); //  3652 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x11); //  3652 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
     MOVZ(x15, 0x1000, 0);
     MOVK(x15, 0x720, 16);
-    AMX(8, x15); //  3684 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:110
+    AMX(8, x15); //  3684 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:114
     MOVZ(x13, 0x180, 0);
     MOVK(x13, 0x3a5, 16);
     MOVK(x13, 0x8c00, 32);
     MOVK(x13, 0x8000, 48);
     MOVZ(x16, 0x100, 16);
     MSUB(x13, x5, x16, x13);
-    AMX(18, x13); //  3668 vecint z[26:28].32b -= x[320].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    AMX(18, x13); //  3668 vecint z[26:28].32b -= x[320].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     ADD(x9, x12, 256);
     ADD(x9, x9, 8388608);
     MOVK(x9, 0x200, 48);
-    AMX(8, x9); //  3678 extrh x[320] = z[26].i32 16b ...     sntrup.py:19 > reductions.py:81
+    AMX(8, x9); //  3678 extrh x[320] = z[26].i32 16b ...     sntrup.py:19 > reductions.py:85
     ADD(x11, x9, -3392);
     ADD(x11, x11, -14675968);
-    AMX(8, x11); //  3649 extrh y[0] = z[12].i32 16b ...       sntrup.py:19 > reductions.py:82
+    AMX(8, x11); //  3649 extrh y[0] = z[12].i32 16b ...       sntrup.py:19 > reductions.py:86
     MOVZ(x15, 0x2360, 16);
     MOVK(x15, 0x8402, 48);
-    AMX(18, x15); //  3671 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x15); //  3671 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     ADD(x16, x9, -128);
     ADD(x16, x16, -4194304);
-    AMX(8, x16); //  3656 extrh x[192] = z[22].i32 16b ...     sntrup.py:19 > reductions.py:81
+    AMX(8, x16); //  3656 extrh x[192] = z[22].i32 16b ...     sntrup.py:19 > reductions.py:85
     ADD(x13, x13, -2162688);
-    AMX(18, x13); //  3659 vecint z[24:26].32b -= x[256].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    AMX(18, x13); //  3659 vecint z[24:26].32b -= x[256].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     ADD(x9, x13, 4325376);
-    AMX(18, x9); //  3653 vecint z[28:30].32b -= x[384].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:101
+    AMX(18, x9); //  3653 vecint z[28:30].32b -= x[384].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
     ADD(x11, x11, 3328);
     ADD(x11, x11, 12578816);
-    AMX(8, x11); //  3669 extrh x[256] = z[24].i32 16b ...     sntrup.py:19 > reductions.py:81
+    AMX(8, x11); //  3669 extrh x[256] = z[24].i32 16b ...     sntrup.py:19 > reductions.py:85
     ADD(x15, x12, -1792);
     ADD(x15, x15, -2113536);
     MOVK(x15, 0x8c00, 32);
     MOVK(x15, 0x8000, 48);
-    AMX(18, x15); //  3700 vecint z[16:18].32b -= x[0].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    AMX(18, x15); //  3700 vecint z[16:18].32b -= x[0].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     ADD(x16, x6, 192);
-    AMX(3, x16); //  3665 sty y0, [scratch+512*i0+6400]        sntrup.py:19 > quotients.py:118
+    AMX(3, x16); //  3665 sty y0, [scratch+512*i0+6400]        sntrup.py:19 > quotients.py:143
     ADD(x13, x11, 128);
     ADD(x13, x13, 4194304);
-    AMX(8, x13); //  3663 extrh x[384] = z[28].i32 16b ...     sntrup.py:19 > reductions.py:81
+    AMX(8, x13); //  3663 extrh x[384] = z[28].i32 16b ...     sntrup.py:19 > reductions.py:85
     ADD(x9, x7, 6356992);
     MOVK(x9, 0x8d00, 48);
-    AMX(14, x9); //  3672 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    AMX(14, x9); //  3672 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     ADD(x11, x9, 1310720);
-    AMX(14, x11); //  3679 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    AMX(14, x11); //  3679 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     ADD(x15, x9, -7208960);
-    AMX(14, x15); //  3685 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    AMX(14, x15); //  3685 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     MOVZ(x16, 0x2330, 16);
     MOVK(x16, 0x8402, 48);
-    AMX(18, x16); //  3689 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x16); //  3689 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     MOVZ(x13, 0x1100, 0);
     MOVK(x13, 0x730, 16);
-    AMX(8, x13); //  3699 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x13); //  3699 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:114
     ADD(x9, x9, -2949120);
-    AMX(14, x9); //  3694 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    AMX(14, x9); //  3694 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     ADD(x11, x16, 4194304);
-    AMX(18, x11); //  3698 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x11); //  3698 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     MOVZ(x15, 0x1140, 0);
     MOVK(x15, 0x770, 16);
-    AMX(8, x15); //  3708 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x15); //  3708 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:114
     ADD(x16, x16, 8388608);
-    AMX(18, x16); //  3683 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x16); //  3683 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     ADD(x13, x6, -64);
     MOVK(x13, 0x400, 48);
-    AMX(3, x13); //  3672 sty y4, [scratch+512*i0+6144]        sntrup.py:19 > quotients.py:118
+    AMX(3, x13); //  3672 sty y4, [scratch+512*i0+6144]        sntrup.py:19 > quotients.py:143
     ADD(x9, x9, 8519680);
-    AMX(14, x9); //  3675 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    AMX(14, x9); //  3675 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     ADD(x11, x6, -192);
     MOVK(x11, 0x300, 48);
-    AMX(3, x11); //  3673 sty y3, [scratch+512*i0+6016]        sntrup.py:19 > quotients.py:118
+    AMX(3, x11); //  3673 sty y3, [scratch+512*i0+6016]        sntrup.py:19 > quotients.py:143
     ADD(x15, x6, -128);
     MOVK(x15, 0x100, 48);
-    AMX(3, x15); //  3674 sty y1, [scratch+512*i0+6080]        sntrup.py:19 > quotients.py:118
+    AMX(3, x15); //  3674 sty y1, [scratch+512*i0+6080]        sntrup.py:19 > quotients.py:143
     ADD(x16, x16, -1048576);
-    AMX(18, x16); //  3676 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x16); //  3676 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     ADD(x13, x9, -1310720);
-    AMX(14, x13); //  3677 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+    AMX(14, x13); //  3677 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
     MOVZ(x9, 0x1040, 0);
     MOVK(x9, 0x760, 16);
-    AMX(8, x9); //  3681 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:110
+    AMX(8, x9); //  3681 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:114
     ADD(x11, x16, 5242880);
-    AMX(18, x11); //  3680 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x11); //  3680 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //  3686 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x15); //  3686 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:114
     ADD(x16, x16, 4194304);
-    AMX(18, x16); //  3682 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+    AMX(18, x16); //  3682 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
     MOVZ(x13, 0x11c0, 0);
     MOVK(x13, 0x7f0, 16);
-    AMX(8, x13); //  3690 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x13); //  3690 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:114
     MOVZ(x9, 0x10c0, 0);
     MOVK(x9, 0x7e0, 16);
-    AMX(8, x9); //  3692 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x9); //  3692 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:114
     ADD(x11, x12, 2304);
     ADD(x11, x11, 4370432);
     MOVK(x11, 0x8c00, 32);
     MOVK(x11, 0x8000, 48);
-    AMX(18, x11); //  3709 vecint z[22:24].32b -= x[192].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    AMX(18, x11); //  3709 vecint z[22:24].32b -= x[192].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     ADD(x15, x11, -2162688);
-    AMX(18, x15); //  3702 vecint z[20:22].32b -= x[128].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    AMX(18, x15); //  3702 vecint z[20:22].32b -= x[128].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     MOVZ(x16, 0x1180, 0);
     MOVK(x16, 0x7b0, 16);
-    AMX(8, x16); //  3693 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:110
+    AMX(8, x16); //  3693 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:114
     ADD(x13, x11, -4325376);
-    AMX(18, x13); //  3697 vecint z[18:20].32b -= x[64].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:81
+    AMX(18, x13); //  3697 vecint z[18:20].32b -= x[64].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
     MOVZ(x9, 0x100, 16);
     ADD_REGISTER(x12, x12, x9);
     ADD(x6, x6, 512);
@@ -2811,7 +2811,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   MOVZ(x5, 0x4c00, 0);
   MOVK(x5, 0x600, 16);
   MOVK(x5, 0x200, 48);
-  AMX(8, x5); //  3808 extrh y[0] = z[32].i32 16b           sntrup.py:19 > reductions.py:82
+  AMX(8, x5); //  3808 extrh y[0] = z[32].i32 16b           sntrup.py:19 > reductions.py:86
   ADD(x12, x3, 1920);
   ADD(x12, x12, 4096);
   MOVK(x12, 0x100, 48);
@@ -2820,31 +2820,31 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   MOVK(x7, 0x684, 16);
   MOVK(x7, 0x8c00, 32);
   MOVK(x7, 0x8000, 48);
-  AMX(18, x7); //  3815 vecint z[40:42].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x7); //  3815 vecint z[40:42].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x10, x12, 62);
   MOVK(x10, 0x200, 48);
   AMX(0, x10); //  3791 ldx x2, [scratch+6078]               sntrup.py:19 > trinomials.py:88
   ADD(x8, x5, 64);
   ADD(x8, x8, 2097152);
-  AMX(8, x8); //  3804 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:82
+  AMX(8, x8); //  3804 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x14, x7, 2162688);
-  AMX(18, x14); //  3822 vecint z[42:44].32b -= x[320].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x14); //  3822 vecint z[42:44].32b -= x[320].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x6, x12, 126);
   MOVK(x6, 0x300, 48);
   AMX(0, x6); //  3793 ldx x3, [scratch+6142]               sntrup.py:19 > trinomials.py:88
   ADD(x11, x5, 128);
   ADD(x11, x11, 4194304);
-  AMX(8, x11); //  3810 extrh y[128] = z[36].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x11); //  3810 extrh y[128] = z[36].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x15, x7, 4325376);
-  AMX(18, x15); //  3809 vecint z[44:46].32b -= x[384].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x15); //  3809 vecint z[44:46].32b -= x[384].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x16, x12, 446);
   MOVK(x16, 0x400, 48);
   AMX(0, x16); //  3795 ldx x4, [scratch+6462]               sntrup.py:19 > trinomials.py:88
   ADD(x13, x5, 192);
   ADD(x13, x13, 6291456);
-  AMX(8, x13); //  3817 extrh y[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x13); //  3817 extrh y[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x9, x7, 6488064);
-  AMX(18, x9); //  3811 vecint z[46:48].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x9); //  3811 vecint z[46:48].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x5, x12, 510);
   MOVK(x5, 0x500, 48);
   AMX(0, x5); //  3818 ldx x5, [scratch+6526]               sntrup.py:19 > trinomials.py:88
@@ -2859,7 +2859,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(2, x10); //  3800 stx x3, [h+128]                      sntrup.py:19 > trinomials.py:79
   ADD(x8, x8, 192);
   ADD(x8, x8, 6291456);
-  AMX(8, x8); //  3825 extrh y[256] = z[40].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x8); //  3825 extrh y[256] = z[40].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x14, x5, 128);
   MOVK(x14, 0x700, 48);
   AMX(0, x14); //  3822 ldx x7, [scratch+6654]               sntrup.py:19 > trinomials.py:88
@@ -2875,10 +2875,10 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(1, x16); //  3809 ldy y6, [scratch+6846]               sntrup.py:19 > trinomials.py:88
   ADD(x13, x3, 2944);
   ADD(x13, x13, 4096);
-  AMX(3, x13); //  3824 sty y0, [scratch+7040]               sntrup.py:19 > quotients.py:118
+  AMX(3, x13); //  3824 sty y0, [scratch+7040]               sntrup.py:19 > quotients.py:143
   ADD(x9, x8, 3840);
   ADD(x9, x9, 2093056);
-  AMX(8, x9); //  3832 extrh y[0] = z[42].i32 16b           sntrup.py:19 > reductions.py:82
+  AMX(8, x9); //  3832 extrh y[0] = z[42].i32 16b           sntrup.py:19 > reductions.py:86
   ADD(x5, x0, 576);
   MOVK(x5, 0x600, 48);
   AMX(2, x5); //  3827 stx x6, [h+576]                      sntrup.py:19 > trinomials.py:79
@@ -2886,24 +2886,24 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(1, x12); //  3811 ldy y7, [scratch+6910]               sntrup.py:19 > trinomials.py:88
   ADD(x7, x13, 64);
   MOVK(x7, 0x100, 48);
-  AMX(3, x7); //  3820 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:118
+  AMX(3, x7); //  3820 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:143
   ADD(x10, x8, 3904);
   ADD(x10, x10, 4190208);
-  AMX(8, x10); //  3819 extrh y[64] = z[44].i32 16b          sntrup.py:19 > reductions.py:82
+  AMX(8, x10); //  3819 extrh y[64] = z[44].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x8, x0, 640);
   MOVK(x8, 0x700, 48);
   AMX(2, x8); //  3829 stx x7, [h+640]                      sntrup.py:19 > trinomials.py:79
   ADD(x14, x13, 128);
   MOVK(x14, 0x200, 48);
-  AMX(3, x14); //  3826 sty y2, [scratch+7168]               sntrup.py:19 > quotients.py:118
+  AMX(3, x14); //  3826 sty y2, [scratch+7168]               sntrup.py:19 > quotients.py:143
   ADD(x6, x9, 128);
   ADD(x6, x6, 4194304);
-  AMX(8, x6); //  3821 extrh y[128] = z[46].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x6); //  3821 extrh y[128] = z[46].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x11, x15, 256);
   AMX(3, x11); //  3814 sty y5, [h+768]                      sntrup.py:19 > trinomials.py:79
   ADD(x15, x13, 192);
   MOVK(x15, 0x300, 48);
-  AMX(3, x15); //  3833 sty y3, [scratch+7232]               sntrup.py:19 > quotients.py:118
+  AMX(3, x15); //  3833 sty y3, [scratch+7232]               sntrup.py:19 > quotients.py:143
   ADD(x16, x15, -834);
   AMX(1, x16); //  3814 ldy y3, [scratch+6398]               sntrup.py:19 > trinomials.py:88
   ADD(x13, x5, 256);
@@ -2912,7 +2912,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(3, x9); //  3818 sty y7, [h+896]                      sntrup.py:19 > trinomials.py:79
   ADD(x5, x7, 192);
   MOVK(x5, 0x400, 48);
-  AMX(3, x5); //  3841 sty y4, [scratch+7296]               sntrup.py:19 > quotients.py:118
+  AMX(3, x5); //  3841 sty y4, [scratch+7296]               sntrup.py:19 > quotients.py:143
   ADD(x12, x5, -578);
   AMX(1, x12); //  3816 ldy y4, [scratch+6718]               sntrup.py:19 > trinomials.py:88
   ADD(x7, x0, 384);
@@ -2920,12 +2920,12 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(3, x7); //  3821 sty y3, [h+384]                      sntrup.py:19 > trinomials.py:79
   ADD(x10, x3, 3264);
   ADD(x10, x10, 4096);
-  AMX(3, x10); //  3848 sty y0, [scratch+7360]               sntrup.py:19 > quotients.py:118
+  AMX(3, x10); //  3848 sty y0, [scratch+7360]               sntrup.py:19 > quotients.py:143
   ADD(x8, x10, -1154);
   AMX(1, x8); //  3824 ldy y0, [scratch+6206]               sntrup.py:19 > trinomials.py:88
   ADD(x14, x10, 64);
   MOVK(x14, 0x100, 48);
-  AMX(3, x14); //  3835 sty y1, [scratch+7424]               sntrup.py:19 > quotients.py:118
+  AMX(3, x14); //  3835 sty y1, [scratch+7424]               sntrup.py:19 > quotients.py:143
   ADD(x6, x14, -1154);
   AMX(1, x6); //  3826 ldy y1, [scratch+6270]               sntrup.py:19 > trinomials.py:88
   ADD(x11, x0, 704);
@@ -2933,7 +2933,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
   AMX(3, x11); //  3823 sty y4, [h+704]                      sntrup.py:19 > trinomials.py:79
   ADD(x15, x10, 128);
   MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  3837 sty y2, [scratch+7488]               sntrup.py:19 > quotients.py:118
+  AMX(3, x15); //  3837 sty y2, [scratch+7488]               sntrup.py:19 > quotients.py:143
   ADD(x16, x15, -1154);
   AMX(1, x16); //  3828 ldy y2, [scratch+6334]               sntrup.py:19 > trinomials.py:88
   ADD(x13, x0, 192);

@@ -59,2650 +59,2650 @@ RAW_ENTRY:
 0:
   adrp x3, PAGE(CONSTANTS)
   add x3, x3, PAGE_OFFSET(CONSTANTS)
-  .inst 0x00201081 //     0 ldz z0, [a]                          mlkem.py:32 > transforms.py:45
+  .inst 0x00201081 //     0 ldz z0, [a]                          mlkem.py:32 > transforms.py:46
   add x4, x1, #512
   movk x4, #0x200, lsl #48
-  .inst 0x00201084 //     1 ldz z2, [a+512]                      mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //     1 ldz z2, [a+512]                      mlkem.py:32 > transforms.py:46
   add x5, x1, #1024
   movk x5, #0x400, lsl #48
-  .inst 0x00201085 //     2 ldz z4, [a+1024]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //     2 ldz z4, [a+1024]                     mlkem.py:32 > transforms.py:46
   add x6, x1, #1536
   movk x6, #0x600, lsl #48
-  .inst 0x00201086 //     3 ldz z6, [a+1536]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //     3 ldz z6, [a+1536]                     mlkem.py:32 > transforms.py:46
   add x7, x1, #2048
   movk x7, #0x800, lsl #48
-  .inst 0x00201087 //     4 ldz z8, [a+2048]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //     4 ldz z8, [a+2048]                     mlkem.py:32 > transforms.py:46
   add x8, x1, #2560
   movk x8, #0xa00, lsl #48
-  .inst 0x00201088 //     5 ldz z10, [a+2560]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //     5 ldz z10, [a+2560]                    mlkem.py:32 > transforms.py:46
   add x9, x1, #3072
   movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //     6 ldz z12, [a+3072]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //     6 ldz z12, [a+3072]                    mlkem.py:32 > transforms.py:46
   add x10, x1, #3584
   movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //     7 ldz z14, [a+3584]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //     7 ldz z14, [a+3584]                    mlkem.py:32 > transforms.py:46
   add x11, x1, #1, lsl #12
   movk x11, #0x1000, lsl #48
-  .inst 0x0020108b //     8 ldz z16, [a+4096]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //     8 ldz z16, [a+4096]                    mlkem.py:32 > transforms.py:46
   add x12, x4, #1, lsl #12
   movk x12, #0x1200, lsl #48
-  .inst 0x0020108c //     9 ldz z18, [a+4608]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //     9 ldz z18, [a+4608]                    mlkem.py:32 > transforms.py:46
   add x13, x5, #1, lsl #12
   movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //    10 ldz z20, [a+5120]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    10 ldz z20, [a+5120]                    mlkem.py:32 > transforms.py:46
   add x14, x6, #1, lsl #12
   movk x14, #0x1600, lsl #48
-  .inst 0x0020108e //    11 ldz z22, [a+5632]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //    11 ldz z22, [a+5632]                    mlkem.py:32 > transforms.py:46
   add x15, x7, #1, lsl #12
   movk x15, #0x1800, lsl #48
-  .inst 0x0020108f //    12 ldz z24, [a+6144]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //    12 ldz z24, [a+6144]                    mlkem.py:32 > transforms.py:46
   add x16, x8, #1, lsl #12
   movk x16, #0x1a00, lsl #48
-  .inst 0x00201090 //    13 ldz z26, [a+6656]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    13 ldz z26, [a+6656]                    mlkem.py:32 > transforms.py:46
   add x4, x9, #1, lsl #12
   movk x4, #0x1c00, lsl #48
-  .inst 0x00201084 //    14 ldz z28, [a+7168]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //    14 ldz z28, [a+7168]                    mlkem.py:32 > transforms.py:46
   add x5, x10, #1, lsl #12
   movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //    15 ldz z30, [a+7680]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    15 ldz z30, [a+7680]                    mlkem.py:32 > transforms.py:46
   add x6, x1, #2, lsl #12
   movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //    16 ldz z32, [a+8192]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    16 ldz z32, [a+8192]                    mlkem.py:32 > transforms.py:46
   add x7, x6, #512
   movk x7, #0x2200, lsl #48
-  .inst 0x00201087 //    17 ldz z34, [a+8704]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //    17 ldz z34, [a+8704]                    mlkem.py:32 > transforms.py:46
   add x8, x6, #1024
   movk x8, #0x2400, lsl #48
-  .inst 0x00201088 //    18 ldz z36, [a+9216]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //    18 ldz z36, [a+9216]                    mlkem.py:32 > transforms.py:46
   add x9, x6, #1536
   movk x9, #0x2600, lsl #48
-  .inst 0x00201089 //    19 ldz z38, [a+9728]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //    19 ldz z38, [a+9728]                    mlkem.py:32 > transforms.py:46
   add x10, x6, #2048
   movk x10, #0x2800, lsl #48
-  .inst 0x0020108a //    20 ldz z40, [a+10240]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //    20 ldz z40, [a+10240]                   mlkem.py:32 > transforms.py:46
   add x11, x6, #2560
   movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b //    21 ldz z42, [a+10752]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    21 ldz z42, [a+10752]                   mlkem.py:32 > transforms.py:46
   add x12, x6, #3072
   movk x12, #0x2c00, lsl #48
-  .inst 0x0020108c //    22 ldz z44, [a+11264]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //    22 ldz z44, [a+11264]                   mlkem.py:32 > transforms.py:46
   add x13, x6, #3584
   movk x13, #0x2e00, lsl #48
-  .inst 0x0020108d //    23 ldz z46, [a+11776]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    23 ldz z46, [a+11776]                   mlkem.py:32 > transforms.py:46
   add x14, x1, #3, lsl #12
   movk x14, #0x3000, lsl #48
-  .inst 0x0020108e //    24 ldz z48, [a+12288]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //    24 ldz z48, [a+12288]                   mlkem.py:32 > transforms.py:46
   add x15, x14, #512
   movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //    25 ldz z50, [a+12800]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //    25 ldz z50, [a+12800]                   mlkem.py:32 > transforms.py:46
   add x16, x14, #1024
   movk x16, #0x3400, lsl #48
-  .inst 0x00201090 //    26 ldz z52, [a+13312]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    26 ldz z52, [a+13312]                   mlkem.py:32 > transforms.py:46
   add x4, x14, #1536
   movk x4, #0x3600, lsl #48
-  .inst 0x00201084 //    27 ldz z54, [a+13824]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //    27 ldz z54, [a+13824]                   mlkem.py:32 > transforms.py:46
   add x5, x14, #2048
   movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //    28 ldz z56, [a+14336]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    28 ldz z56, [a+14336]                   mlkem.py:32 > transforms.py:46
   add x6, x14, #2560
   movk x6, #0x3a00, lsl #48
-  .inst 0x00201086 //    29 ldz z58, [a+14848]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    29 ldz z58, [a+14848]                   mlkem.py:32 > transforms.py:46
   add x7, x14, #3072
   movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //    30 ldz z60, [a+15360]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //    30 ldz z60, [a+15360]                   mlkem.py:32 > transforms.py:46
   add x8, x14, #3584
   movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //    31 ldz z62, [a+15872]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //    31 ldz z62, [a+15872]                   mlkem.py:32 > transforms.py:46
   movz x9, #0x1000
   movk x9, #0x400, lsl #16
-  .inst 0x00201129 //    37 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //    37 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
   movz x10, #0x1040
   movk x10, #0x420, lsl #16
-  .inst 0x0020112a //    38 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //    38 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
   movz x11, #0x1080
   movk x11, #0x440, lsl #16
-  .inst 0x0020112b //    39 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //    39 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
   movz x12, #0x10c0
   movk x12, #0x460, lsl #16
-  .inst 0x0020112c //    40 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //    40 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
   movz x13, #0x1400
   movk x13, #0x480, lsl #16
-  .inst 0x0020112d //    41 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //    41 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
   movz x14, #0x1440
   movk x14, #0x4a0, lsl #16
-  .inst 0x0020112e //    42 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //    42 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
   movz x15, #0x1480
   movk x15, #0x4c0, lsl #16
-  .inst 0x0020112f //    43 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //    43 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
   movz x16, #0x14c0
   movk x16, #0x4e0, lsl #16
-  .inst 0x00201130 //    44 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //    44 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
   movz x4, #0x1100
   movk x4, #0x500, lsl #16
-  .inst 0x00201124 //    45 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //    45 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
   movz x5, #0x1140
   movk x5, #0x520, lsl #16
-  .inst 0x00201125 //    46 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //    46 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
   movz x6, #0x1180
   movk x6, #0x540, lsl #16
-  .inst 0x00201126 //    47 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //    47 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
   movz x7, #0x11c0
   movk x7, #0x560, lsl #16
-  .inst 0x00201127 //    48 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //    48 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
   movz x8, #0x1500
   movk x8, #0x580, lsl #16
-  .inst 0x00201128 //    49 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //    49 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
   add x9, x1, #64
   movk x9, #0x100, lsl #48
-  .inst 0x00201089 //    32 ldz z1, [a+64]                       mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //    32 ldz z1, [a+64]                       mlkem.py:32 > transforms.py:46
   movz x10, #0x1540
   movk x10, #0x5a0, lsl #16
-  .inst 0x0020112a //    50 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //    50 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
   add x11, x1, #576
   movk x11, #0x300, lsl #48
-  .inst 0x0020108b //    33 ldz z3, [a+576]                      mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    33 ldz z3, [a+576]                      mlkem.py:32 > transforms.py:46
   movz x12, #0x1580
   movk x12, #0x5c0, lsl #16
-  .inst 0x0020112c //    51 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //    51 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
   add x13, x1, #1088
   movk x13, #0x500, lsl #48
-  .inst 0x0020108d //    34 ldz z5, [a+1088]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    34 ldz z5, [a+1088]                     mlkem.py:32 > transforms.py:46
   movz x14, #0x15c0
   movk x14, #0x5e0, lsl #16
-  .inst 0x0020112e //    52 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //    52 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
   add x15, x1, #1600
   movk x15, #0x700, lsl #48
-  .inst 0x0020108f //    35 ldz z7, [a+1600]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //    35 ldz z7, [a+1600]                     mlkem.py:32 > transforms.py:46
   add x16, x1, #2112
   movk x16, #0x900, lsl #48
-  .inst 0x00201090 //    36 ldz z9, [a+2112]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    36 ldz z9, [a+2112]                     mlkem.py:32 > transforms.py:46
   add x4, x1, #2624
   movk x4, #0xb00, lsl #48
-  .inst 0x00201084 //    37 ldz z11, [a+2624]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //    37 ldz z11, [a+2624]                    mlkem.py:32 > transforms.py:46
   add x5, x2, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //    55 stx x0,x1, [scratch]                 mlkem.py:32 > transforms.py:47
+  .inst 0x00201045 //    55 stx x0,x1, [scratch]                 mlkem.py:32 > transforms.py:48
   movz x6, #0x1000
   movk x6, #0x600, lsl #16
-  .inst 0x00201126 //    53 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //    53 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
   add x7, x1, #3136
   movk x7, #0xd00, lsl #48
-  .inst 0x00201087 //    38 ldz z13, [a+3136]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //    38 ldz z13, [a+3136]                    mlkem.py:32 > transforms.py:46
   movz x8, #0x1040
   movk x8, #0x620, lsl #16
-  .inst 0x00201128 //    54 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //    54 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
   add x9, x1, #3648
   movk x9, #0xf00, lsl #48
-  .inst 0x00201089 //    39 ldz z15, [a+3648]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //    39 ldz z15, [a+3648]                    mlkem.py:32 > transforms.py:46
   add x10, x2, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //    57 stx x2,x3, [scratch+128]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020104a //    57 stx x2,x3, [scratch+128]             mlkem.py:32 > transforms.py:48
   movz x11, #0x1080
   movk x11, #0x640, lsl #16
-  .inst 0x0020112b //    55 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //    55 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
   add x12, x4, #1536
   movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //    40 ldz z17, [a+4160]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //    40 ldz z17, [a+4160]                    mlkem.py:32 > transforms.py:46
   movz x13, #0x10c0
   movk x13, #0x660, lsl #16
-  .inst 0x0020112d //    56 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //    56 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
   add x14, x4, #2048
   movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //    41 ldz z19, [a+4672]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //    41 ldz z19, [a+4672]                    mlkem.py:32 > transforms.py:46
   add x15, x5, #256
-  .inst 0x0020106f //    59 sty y0,y1, [scratch+256]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020106f //    59 sty y0,y1, [scratch+256]             mlkem.py:32 > transforms.py:48
   movz x16, #0x1400
   movk x16, #0x680, lsl #16
-  .inst 0x00201130 //    57 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //    57 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
   add x4, x4, #2560
   movk x4, #0x1500, lsl #48
-  .inst 0x00201084 //    42 ldz z21, [a+5184]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //    42 ldz z21, [a+5184]                    mlkem.py:32 > transforms.py:46
   movz x5, #0x1440
   movk x5, #0x6a0, lsl #16
-  .inst 0x00201125 //    58 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //    58 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
   add x6, x7, #2560
   movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //    43 ldz z23, [a+5696]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    43 ldz z23, [a+5696]                    mlkem.py:32 > transforms.py:46
   add x7, x10, #256
-  .inst 0x00201067 //    61 sty y2,y3, [scratch+384]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201067 //    61 sty y2,y3, [scratch+384]             mlkem.py:32 > transforms.py:48
   movz x8, #0x1480
   movk x8, #0x6c0, lsl #16
-  .inst 0x00201128 //    59 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //    59 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
   add x9, x9, #2560
   movk x9, #0x1900, lsl #48
-  .inst 0x00201089 //    44 ldz z25, [a+6208]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //    44 ldz z25, [a+6208]                    mlkem.py:32 > transforms.py:46
   movz x10, #0x14c0
   movk x10, #0x6e0, lsl #16
-  .inst 0x0020112a //    60 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //    60 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
   add x11, x4, #1536
   movk x11, #0x1b00, lsl #48
-  .inst 0x0020108b //    45 ldz z27, [a+6720]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    45 ldz z27, [a+6720]                    mlkem.py:32 > transforms.py:46
   add x12, x2, #512
   movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //    63 stx x4,x5, [scratch+512]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020104c //    63 stx x4,x5, [scratch+512]             mlkem.py:32 > transforms.py:48
   movz x13, #0x1100
   movk x13, #0x700, lsl #16
-  .inst 0x0020112d //    61 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //    61 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
   add x14, x4, #2048
   movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e //    46 ldz z29, [a+7232]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //    46 ldz z29, [a+7232]                    mlkem.py:32 > transforms.py:46
   movz x15, #0x1140
   movk x15, #0x720, lsl #16
-  .inst 0x0020112f //    62 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //    62 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
   add x16, x4, #2560
   movk x16, #0x1f00, lsl #48
-  .inst 0x00201090 //    47 ldz z31, [a+7744]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    47 ldz z31, [a+7744]                    mlkem.py:32 > transforms.py:46
   add x4, x2, #640
   movk x4, #0x4600, lsl #48
-  .inst 0x00201044 //    65 stx x6,x7, [scratch+640]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201044 //    65 stx x6,x7, [scratch+640]             mlkem.py:32 > transforms.py:48
   movz x5, #0x1180
   movk x5, #0x740, lsl #16
-  .inst 0x00201125 //    63 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //    63 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
   add x6, x6, #2560
   movk x6, #0x2100, lsl #48
-  .inst 0x00201086 //    48 ldz z33, [a+8256]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    48 ldz z33, [a+8256]                    mlkem.py:32 > transforms.py:46
   movz x7, #0x11c0
   movk x7, #0x760, lsl #16
-  .inst 0x00201127 //    64 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //    64 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
   add x8, x9, #2560
   movk x8, #0x2300, lsl #48
-  .inst 0x00201088 //    49 ldz z35, [a+8768]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //    49 ldz z35, [a+8768]                    mlkem.py:32 > transforms.py:46
   add x9, x12, #256
-  .inst 0x00201069 //    67 sty y4,y5, [scratch+768]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201069 //    67 sty y4,y5, [scratch+768]             mlkem.py:32 > transforms.py:48
   movz x10, #0x1500
   movk x10, #0x780, lsl #16
-  .inst 0x0020112a //    65 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //    65 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
   add x11, x6, #1024
   movk x11, #0x2500, lsl #48
-  .inst 0x0020108b //    50 ldz z37, [a+9280]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    50 ldz z37, [a+9280]                    mlkem.py:32 > transforms.py:46
   movz x12, #0x1540
   movk x12, #0x7a0, lsl #16
-  .inst 0x0020112c //    66 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //    66 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
   add x13, x6, #1536
   movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //    51 ldz z39, [a+9792]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    51 ldz z39, [a+9792]                    mlkem.py:32 > transforms.py:46
   add x14, x4, #256
-  .inst 0x0020106e //    69 sty y6,y7, [scratch+896]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020106e //    69 sty y6,y7, [scratch+896]             mlkem.py:32 > transforms.py:48
   movz x15, #0x1580
   movk x15, #0x7c0, lsl #16
-  .inst 0x0020112f //    67 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //    67 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
   add x16, x6, #2048
   movk x16, #0x2900, lsl #48
-  .inst 0x00201090 //    52 ldz z41, [a+10304]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    52 ldz z41, [a+10304]                   mlkem.py:32 > transforms.py:46
   movz x4, #0x15c0
   movk x4, #0x7e0, lsl #16
-  .inst 0x00201124 //    68 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //    68 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
   add x5, x6, #2560
   movk x5, #0x2b00, lsl #48
-  .inst 0x00201085 //    53 ldz z43, [a+10816]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    53 ldz z43, [a+10816]                   mlkem.py:32 > transforms.py:46
   add x6, x6, #3072
   movk x6, #0x2d00, lsl #48
-  .inst 0x00201086 //    54 ldz z45, [a+11328]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    54 ldz z45, [a+11328]                   mlkem.py:32 > transforms.py:46
   add x7, x8, #3072
   movk x7, #0x2f00, lsl #48
-  .inst 0x00201087 //    55 ldz z47, [a+11840]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //    55 ldz z47, [a+11840]                   mlkem.py:32 > transforms.py:46
   add x8, x2, #1024
   movk x8, #0x4000, lsl #48
-  .inst 0x00201048 //    71 stx x0,x1, [scratch+1024]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201048 //    71 stx x0,x1, [scratch+1024]            mlkem.py:32 > transforms.py:48
   add x9, x5, #1536
   movk x9, #0x3100, lsl #48
-  .inst 0x00201089 //    56 ldz z49, [a+12352]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //    56 ldz z49, [a+12352]                   mlkem.py:32 > transforms.py:46
   add x10, x5, #2048
   movk x10, #0x3300, lsl #48
-  .inst 0x0020108a //    57 ldz z51, [a+12864]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //    57 ldz z51, [a+12864]                   mlkem.py:32 > transforms.py:46
   add x11, x2, #1152
   movk x11, #0x4200, lsl #48
-  .inst 0x0020104b //    73 stx x2,x3, [scratch+1152]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104b //    73 stx x2,x3, [scratch+1152]            mlkem.py:32 > transforms.py:48
   add x12, x5, #2560
   movk x12, #0x3500, lsl #48
-  .inst 0x0020108c //    58 ldz z53, [a+13376]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //    58 ldz z53, [a+13376]                   mlkem.py:32 > transforms.py:46
   add x13, x5, #3072
   movk x13, #0x3700, lsl #48
-  .inst 0x0020108d //    59 ldz z55, [a+13888]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    59 ldz z55, [a+13888]                   mlkem.py:32 > transforms.py:46
   add x14, x8, #256
-  .inst 0x0020106e //    75 sty y0,y1, [scratch+1280]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106e //    75 sty y0,y1, [scratch+1280]            mlkem.py:32 > transforms.py:48
   add x15, x5, #3584
   movk x15, #0x3900, lsl #48
-  .inst 0x0020108f //    60 ldz z57, [a+14400]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //    60 ldz z57, [a+14400]                   mlkem.py:32 > transforms.py:46
   add x16, x5, #1, lsl #12
   movk x16, #0x3b00, lsl #48
-  .inst 0x00201090 //    61 ldz z59, [a+14912]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    61 ldz z59, [a+14912]                   mlkem.py:32 > transforms.py:46
   add x4, x11, #256
-  .inst 0x00201064 //    77 sty y2,y3, [scratch+1408]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201064 //    77 sty y2,y3, [scratch+1408]            mlkem.py:32 > transforms.py:48
   add x5, x6, #1, lsl #12
   movk x5, #0x3d00, lsl #48
-  .inst 0x00201085 //    62 ldz z61, [a+15424]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    62 ldz z61, [a+15424]                   mlkem.py:32 > transforms.py:46
   add x6, x7, #1, lsl #12
   movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //    63 ldz z63, [a+15936]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    63 ldz z63, [a+15936]                   mlkem.py:32 > transforms.py:46
   add x7, x2, #1536
   movk x7, #0x4400, lsl #48
-  .inst 0x00201047 //    79 stx x4,x5, [scratch+1536]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201047 //    79 stx x4,x5, [scratch+1536]            mlkem.py:32 > transforms.py:48
   add x8, x2, #1664
   movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //    81 stx x6,x7, [scratch+1664]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201048 //    81 stx x6,x7, [scratch+1664]            mlkem.py:32 > transforms.py:48
   add x9, x7, #256
-  .inst 0x00201069 //    83 sty y4,y5, [scratch+1792]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201069 //    83 sty y4,y5, [scratch+1792]            mlkem.py:32 > transforms.py:48
   movz x10, #0x1000
   movk x10, #0x410, lsl #16
-  .inst 0x0020112a //    69 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //    69 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
   add x11, x8, #256
-  .inst 0x0020106b //    85 sty y6,y7, [scratch+1920]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106b //    85 sty y6,y7, [scratch+1920]            mlkem.py:32 > transforms.py:48
   movz x12, #0x1040
   movk x12, #0x430, lsl #16
-  .inst 0x0020112c //    70 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //    70 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
   movz x13, #0x1080
   movk x13, #0x450, lsl #16
-  .inst 0x0020112d //    71 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //    71 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
   movz x14, #0x10c0
   movk x14, #0x470, lsl #16
-  .inst 0x0020112e //    72 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //    72 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
   movz x15, #0x1400
   movk x15, #0x490, lsl #16
-  .inst 0x0020112f //    73 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //    73 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
   movz x16, #0x1440
   movk x16, #0x4b0, lsl #16
-  .inst 0x00201130 //    74 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //    74 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
   movz x4, #0x1480
   movk x4, #0x4d0, lsl #16
-  .inst 0x00201124 //    75 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //    75 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
   movz x5, #0x14c0
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201125 //    76 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //    76 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
   movz x6, #0x1100
   movk x6, #0x510, lsl #16
-  .inst 0x00201126 //    77 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //    77 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
   movz x7, #0x1140
   movk x7, #0x530, lsl #16
-  .inst 0x00201127 //    78 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //    78 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
   movz x8, #0x1180
   movk x8, #0x550, lsl #16
-  .inst 0x00201128 //    79 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //    79 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
   movz x9, #0x11c0
   movk x9, #0x570, lsl #16
-  .inst 0x00201129 //    80 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //    80 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
   movz x10, #0x1500
   movk x10, #0x590, lsl #16
-  .inst 0x0020112a //    81 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //    81 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
   add x11, x1, #128
-  .inst 0x0020108b //    68 ldz z0, [a+128]                      mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    68 ldz z0, [a+128]                      mlkem.py:32 > transforms.py:46
   movz x12, #0x1540
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020112c //    82 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //    82 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
   add x13, x1, #640
   movk x13, #0x200, lsl #48
-  .inst 0x0020108d //    69 ldz z2, [a+640]                      mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    69 ldz z2, [a+640]                      mlkem.py:32 > transforms.py:46
   movz x14, #0x1580
   movk x14, #0x5d0, lsl #16
-  .inst 0x0020112e //    83 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //    83 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
   add x15, x1, #1152
   movk x15, #0x400, lsl #48
-  .inst 0x0020108f //    70 ldz z4, [a+1152]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //    70 ldz z4, [a+1152]                     mlkem.py:32 > transforms.py:46
   movz x16, #0x15c0
   movk x16, #0x5f0, lsl #16
-  .inst 0x00201130 //    84 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //    84 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
   add x4, x1, #1664
   movk x4, #0x600, lsl #48
-  .inst 0x00201084 //    71 ldz z6, [a+1664]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //    71 ldz z6, [a+1664]                     mlkem.py:32 > transforms.py:46
   add x5, x1, #2176
   movk x5, #0x800, lsl #48
-  .inst 0x00201085 //    72 ldz z8, [a+2176]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    72 ldz z8, [a+2176]                     mlkem.py:32 > transforms.py:46
   add x6, x1, #2688
   movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //    73 ldz z10, [a+2688]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    73 ldz z10, [a+2688]                    mlkem.py:32 > transforms.py:46
   add x7, x2, #2048
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //    87 stx x0,x1, [scratch+2048]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201047 //    87 stx x0,x1, [scratch+2048]            mlkem.py:32 > transforms.py:48
   movz x8, #0x1000
   movk x8, #0x610, lsl #16
-  .inst 0x00201128 //    85 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //    85 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
   add x9, x1, #3200
   movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //    74 ldz z12, [a+3200]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //    74 ldz z12, [a+3200]                    mlkem.py:32 > transforms.py:46
   movz x10, #0x1040
   movk x10, #0x630, lsl #16
-  .inst 0x0020112a //    86 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //    86 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
   add x11, x1, #3712
   movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //    75 ldz z14, [a+3712]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    75 ldz z14, [a+3712]                    mlkem.py:32 > transforms.py:46
   add x12, x2, #2176
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //    89 stx x2,x3, [scratch+2176]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104c //    89 stx x2,x3, [scratch+2176]            mlkem.py:32 > transforms.py:48
   movz x13, #0x1080
   movk x13, #0x650, lsl #16
-  .inst 0x0020112d //    87 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //    87 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
   add x14, x4, #2560
   movk x14, #0x1000, lsl #48
-  .inst 0x0020108e //    76 ldz z16, [a+4224]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //    76 ldz z16, [a+4224]                    mlkem.py:32 > transforms.py:46
   movz x15, #0x10c0
   movk x15, #0x670, lsl #16
-  .inst 0x0020112f //    88 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //    88 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
   add x16, x4, #3072
   movk x16, #0x1200, lsl #48
-  .inst 0x00201090 //    77 ldz z18, [a+4736]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    77 ldz z18, [a+4736]                    mlkem.py:32 > transforms.py:46
   add x4, x7, #256
-  .inst 0x00201064 //    91 sty y0,y1, [scratch+2304]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201064 //    91 sty y0,y1, [scratch+2304]            mlkem.py:32 > transforms.py:48
   movz x5, #0x1400
   movk x5, #0x690, lsl #16
-  .inst 0x00201125 //    89 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //    89 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
   add x6, x6, #2560
   movk x6, #0x1400, lsl #48
-  .inst 0x00201086 //    78 ldz z20, [a+5248]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //    78 ldz z20, [a+5248]                    mlkem.py:32 > transforms.py:46
   movz x7, #0x1440
   movk x7, #0x6b0, lsl #16
-  .inst 0x00201127 //    90 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //    90 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
   add x8, x9, #2560
   movk x8, #0x1600, lsl #48
-  .inst 0x00201088 //    79 ldz z22, [a+5760]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //    79 ldz z22, [a+5760]                    mlkem.py:32 > transforms.py:46
   add x9, x12, #256
-  .inst 0x00201069 //    93 sty y2,y3, [scratch+2432]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201069 //    93 sty y2,y3, [scratch+2432]            mlkem.py:32 > transforms.py:48
   movz x10, #0x1480
   movk x10, #0x6d0, lsl #16
-  .inst 0x0020112a //    91 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //    91 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
   add x11, x11, #2560
   movk x11, #0x1800, lsl #48
-  .inst 0x0020108b //    80 ldz z24, [a+6272]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    80 ldz z24, [a+6272]                    mlkem.py:32 > transforms.py:46
   movz x12, #0x14c0
   movk x12, #0x6f0, lsl #16
-  .inst 0x0020112c //    92 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //    92 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
   add x13, x6, #1536
   movk x13, #0x1a00, lsl #48
-  .inst 0x0020108d //    81 ldz z26, [a+6784]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    81 ldz z26, [a+6784]                    mlkem.py:32 > transforms.py:46
   add x14, x2, #2560
   movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //    95 stx x4,x5, [scratch+2560]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104e //    95 stx x4,x5, [scratch+2560]            mlkem.py:32 > transforms.py:48
   movz x15, #0x1100
   movk x15, #0x710, lsl #16
-  .inst 0x0020112f //    93 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //    93 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
   add x16, x6, #2048
   movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //    82 ldz z28, [a+7296]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //    82 ldz z28, [a+7296]                    mlkem.py:32 > transforms.py:46
   movz x4, #0x1140
   movk x4, #0x730, lsl #16
-  .inst 0x00201124 //    94 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //    94 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
   add x5, x6, #2560
   movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //    83 ldz z30, [a+7808]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    83 ldz z30, [a+7808]                    mlkem.py:32 > transforms.py:46
   add x6, x2, #2688
   movk x6, #0x4600, lsl #48
-  .inst 0x00201046 //    97 stx x6,x7, [scratch+2688]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201046 //    97 stx x6,x7, [scratch+2688]            mlkem.py:32 > transforms.py:48
   movz x7, #0x1180
   movk x7, #0x750, lsl #16
-  .inst 0x00201127 //    95 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //    95 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
   add x8, x8, #2560
   movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    84 ldz z32, [a+8320]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //    84 ldz z32, [a+8320]                    mlkem.py:32 > transforms.py:46
   movz x9, #0x11c0
   movk x9, #0x770, lsl #16
-  .inst 0x00201129 //    96 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //    96 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
   add x10, x11, #2560
   movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //    85 ldz z34, [a+8832]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //    85 ldz z34, [a+8832]                    mlkem.py:32 > transforms.py:46
   add x11, x14, #256
-  .inst 0x0020106b //    99 sty y4,y5, [scratch+2816]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106b //    99 sty y4,y5, [scratch+2816]            mlkem.py:32 > transforms.py:48
   movz x12, #0x1500
   movk x12, #0x790, lsl #16
-  .inst 0x0020112c //    97 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //    97 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
   add x13, x5, #1536
   movk x13, #0x2400, lsl #48
-  .inst 0x0020108d //    86 ldz z36, [a+9344]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //    86 ldz z36, [a+9344]                    mlkem.py:32 > transforms.py:46
   movz x14, #0x1540
   movk x14, #0x7b0, lsl #16
-  .inst 0x0020112e //    98 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //    98 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
   add x15, x5, #2048
   movk x15, #0x2600, lsl #48
-  .inst 0x0020108f //    87 ldz z38, [a+9856]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //    87 ldz z38, [a+9856]                    mlkem.py:32 > transforms.py:46
   add x16, x6, #256
-  .inst 0x00201070 //   101 sty y6,y7, [scratch+2944]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201070 //   101 sty y6,y7, [scratch+2944]            mlkem.py:32 > transforms.py:48
   movz x4, #0x1580
   movk x4, #0x7d0, lsl #16
-  .inst 0x00201124 //    99 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //    99 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
   add x5, x5, #2560
   movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //    88 ldz z40, [a+10368]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    88 ldz z40, [a+10368]                   mlkem.py:32 > transforms.py:46
   movz x6, #0x15c0
   movk x6, #0x7f0, lsl #16
-  .inst 0x00201126 //   100 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   100 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
   add x7, x8, #2560
   movk x7, #0x2a00, lsl #48
-  .inst 0x00201087 //    89 ldz z42, [a+10880]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //    89 ldz z42, [a+10880]                   mlkem.py:32 > transforms.py:46
   add x8, x8, #3072
   movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 //    90 ldz z44, [a+11392]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //    90 ldz z44, [a+11392]                   mlkem.py:32 > transforms.py:46
   add x9, x10, #3072
   movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //    91 ldz z46, [a+11904]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //    91 ldz z46, [a+11904]                   mlkem.py:32 > transforms.py:46
   add x10, x2, #3072
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //   103 stx x0,x1, [scratch+3072]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104a //   103 stx x0,x1, [scratch+3072]            mlkem.py:32 > transforms.py:48
   add x11, x5, #2048
   movk x11, #0x3000, lsl #48
-  .inst 0x0020108b //    92 ldz z48, [a+12416]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //    92 ldz z48, [a+12416]                   mlkem.py:32 > transforms.py:46
   add x12, x5, #2560
   movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //    93 ldz z50, [a+12928]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //    93 ldz z50, [a+12928]                   mlkem.py:32 > transforms.py:46
   add x13, x2, #3200
   movk x13, #0x4200, lsl #48
-  .inst 0x0020104d //   105 stx x2,x3, [scratch+3200]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104d //   105 stx x2,x3, [scratch+3200]            mlkem.py:32 > transforms.py:48
   add x14, x5, #3072
   movk x14, #0x3400, lsl #48
-  .inst 0x0020108e //    94 ldz z52, [a+13440]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //    94 ldz z52, [a+13440]                   mlkem.py:32 > transforms.py:46
   add x15, x5, #3584
   movk x15, #0x3600, lsl #48
-  .inst 0x0020108f //    95 ldz z54, [a+13952]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //    95 ldz z54, [a+13952]                   mlkem.py:32 > transforms.py:46
   add x16, x10, #256
-  .inst 0x00201070 //   107 sty y0,y1, [scratch+3328]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201070 //   107 sty y0,y1, [scratch+3328]            mlkem.py:32 > transforms.py:48
   add x4, x5, #1, lsl #12
   movk x4, #0x3800, lsl #48
-  .inst 0x00201084 //    96 ldz z56, [a+14464]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //    96 ldz z56, [a+14464]                   mlkem.py:32 > transforms.py:46
   add x5, x7, #1, lsl #12
   movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //    97 ldz z58, [a+14976]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //    97 ldz z58, [a+14976]                   mlkem.py:32 > transforms.py:46
   add x6, x13, #256
-  .inst 0x00201066 //   109 sty y2,y3, [scratch+3456]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201066 //   109 sty y2,y3, [scratch+3456]            mlkem.py:32 > transforms.py:48
   add x7, x8, #1, lsl #12
   movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //    98 ldz z60, [a+15488]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //    98 ldz z60, [a+15488]                   mlkem.py:32 > transforms.py:46
   add x8, x9, #1, lsl #12
   movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //    99 ldz z62, [a+16000]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //    99 ldz z62, [a+16000]                   mlkem.py:32 > transforms.py:46
   add x9, x2, #3584
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   111 stx x4,x5, [scratch+3584]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201049 //   111 stx x4,x5, [scratch+3584]            mlkem.py:32 > transforms.py:48
   add x10, x2, #3712
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   113 stx x6,x7, [scratch+3712]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104a //   113 stx x6,x7, [scratch+3712]            mlkem.py:32 > transforms.py:48
   add x11, x9, #256
-  .inst 0x0020106b //   115 sty y4,y5, [scratch+3840]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106b //   115 sty y4,y5, [scratch+3840]            mlkem.py:32 > transforms.py:48
   movz x12, #0x1000
   movk x12, #0x400, lsl #16
-  .inst 0x0020112c //   105 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   105 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
   add x13, x10, #256
-  .inst 0x0020106d //   117 sty y6,y7, [scratch+3968]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106d //   117 sty y6,y7, [scratch+3968]            mlkem.py:32 > transforms.py:48
   movz x14, #0x1040
   movk x14, #0x420, lsl #16
-  .inst 0x0020112e //   106 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   106 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
   movz x15, #0x1080
   movk x15, #0x440, lsl #16
-  .inst 0x0020112f //   107 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   107 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
   movz x16, #0x10c0
   movk x16, #0x460, lsl #16
-  .inst 0x00201130 //   108 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   108 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
   movz x4, #0x1400
   movk x4, #0x480, lsl #16
-  .inst 0x00201124 //   109 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   109 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
   movz x5, #0x1440
   movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //   110 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   110 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
   movz x6, #0x1480
   movk x6, #0x4c0, lsl #16
-  .inst 0x00201126 //   111 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   111 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
   movz x7, #0x14c0
   movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //   112 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   112 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
   movz x8, #0x1100
   movk x8, #0x500, lsl #16
-  .inst 0x00201128 //   113 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   113 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
   movz x9, #0x1140
   movk x9, #0x520, lsl #16
-  .inst 0x00201129 //   114 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   114 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
   movz x10, #0x1180
   movk x10, #0x540, lsl #16
-  .inst 0x0020112a //   115 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   115 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
   movz x11, #0x11c0
   movk x11, #0x560, lsl #16
-  .inst 0x0020112b //   116 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   116 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
   movz x12, #0x1500
   movk x12, #0x580, lsl #16
-  .inst 0x0020112c //   117 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   117 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
   add x13, x1, #192
   movk x13, #0x100, lsl #48
-  .inst 0x0020108d //   100 ldz z1, [a+192]                      mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   100 ldz z1, [a+192]                      mlkem.py:32 > transforms.py:46
   movz x14, #0x1540
   movk x14, #0x5a0, lsl #16
-  .inst 0x0020112e //   118 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   118 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
   add x15, x1, #704
   movk x15, #0x300, lsl #48
-  .inst 0x0020108f //   101 ldz z3, [a+704]                      mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   101 ldz z3, [a+704]                      mlkem.py:32 > transforms.py:46
   movz x16, #0x1580
   movk x16, #0x5c0, lsl #16
-  .inst 0x00201130 //   119 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   119 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
   add x4, x1, #1216
   movk x4, #0x500, lsl #48
-  .inst 0x00201084 //   102 ldz z5, [a+1216]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   102 ldz z5, [a+1216]                     mlkem.py:32 > transforms.py:46
   movz x5, #0x15c0
   movk x5, #0x5e0, lsl #16
-  .inst 0x00201125 //   120 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   120 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
   add x6, x1, #1728
   movk x6, #0x700, lsl #48
-  .inst 0x00201086 //   103 ldz z7, [a+1728]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   103 ldz z7, [a+1728]                     mlkem.py:32 > transforms.py:46
   add x7, x1, #2240
   movk x7, #0x900, lsl #48
-  .inst 0x00201087 //   104 ldz z9, [a+2240]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //   104 ldz z9, [a+2240]                     mlkem.py:32 > transforms.py:46
   add x8, x1, #2752
   movk x8, #0xb00, lsl #48
-  .inst 0x00201088 //   105 ldz z11, [a+2752]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   105 ldz z11, [a+2752]                    mlkem.py:32 > transforms.py:46
   add x9, x2, #1, lsl #12
   movk x9, #0x4000, lsl #48
-  .inst 0x00201049 //   123 stx x0,x1, [scratch+4096]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201049 //   123 stx x0,x1, [scratch+4096]            mlkem.py:32 > transforms.py:48
   movz x10, #0x1000
   movk x10, #0x600, lsl #16
-  .inst 0x0020112a //   121 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   121 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
   add x11, x1, #3264
   movk x11, #0xd00, lsl #48
-  .inst 0x0020108b //   106 ldz z13, [a+3264]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   106 ldz z13, [a+3264]                    mlkem.py:32 > transforms.py:46
   movz x12, #0x1040
   movk x12, #0x620, lsl #16
-  .inst 0x0020112c //   122 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   122 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
   add x13, x1, #3776
   movk x13, #0xf00, lsl #48
-  .inst 0x0020108d //   107 ldz z15, [a+3776]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   107 ldz z15, [a+3776]                    mlkem.py:32 > transforms.py:46
   add x14, x9, #128
   movk x14, #0x4200, lsl #48
-  .inst 0x0020104e //   125 stx x2,x3, [scratch+4224]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104e //   125 stx x2,x3, [scratch+4224]            mlkem.py:32 > transforms.py:48
   movz x15, #0x1080
   movk x15, #0x640, lsl #16
-  .inst 0x0020112f //   123 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   123 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
   add x16, x4, #3072
   movk x16, #0x1100, lsl #48
-  .inst 0x00201090 //   108 ldz z17, [a+4288]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //   108 ldz z17, [a+4288]                    mlkem.py:32 > transforms.py:46
   movz x4, #0x10c0
   movk x4, #0x660, lsl #16
-  .inst 0x00201124 //   124 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   124 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
   add x5, x6, #3072
   movk x5, #0x1300, lsl #48
-  .inst 0x00201085 //   109 ldz z19, [a+4800]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //   109 ldz z19, [a+4800]                    mlkem.py:32 > transforms.py:46
   add x6, x9, #256
-  .inst 0x00201066 //   127 sty y0,y1, [scratch+4352]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201066 //   127 sty y0,y1, [scratch+4352]            mlkem.py:32 > transforms.py:48
   movz x7, #0x1400
   movk x7, #0x680, lsl #16
-  .inst 0x00201127 //   125 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   125 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
   add x8, x8, #2560
   movk x8, #0x1500, lsl #48
-  .inst 0x00201088 //   110 ldz z21, [a+5312]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   110 ldz z21, [a+5312]                    mlkem.py:32 > transforms.py:46
   movz x9, #0x1440
   movk x9, #0x6a0, lsl #16
-  .inst 0x00201129 //   126 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   126 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
   add x10, x11, #2560
   movk x10, #0x1700, lsl #48
-  .inst 0x0020108a //   111 ldz z23, [a+5824]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   111 ldz z23, [a+5824]                    mlkem.py:32 > transforms.py:46
   add x11, x14, #256
-  .inst 0x0020106b //   129 sty y2,y3, [scratch+4480]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106b //   129 sty y2,y3, [scratch+4480]            mlkem.py:32 > transforms.py:48
   movz x12, #0x1480
   movk x12, #0x6c0, lsl #16
-  .inst 0x0020112c //   127 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   127 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
   add x13, x13, #2560
   movk x13, #0x1900, lsl #48
-  .inst 0x0020108d //   112 ldz z25, [a+6336]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   112 ldz z25, [a+6336]                    mlkem.py:32 > transforms.py:46
   movz x14, #0x14c0
   movk x14, #0x6e0, lsl #16
-  .inst 0x0020112e //   128 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   128 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
   add x15, x5, #2048
   movk x15, #0x1b00, lsl #48
-  .inst 0x0020108f //   113 ldz z27, [a+6848]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   113 ldz z27, [a+6848]                    mlkem.py:32 > transforms.py:46
   add x16, x6, #256
   movk x16, #0x4400, lsl #48
-  .inst 0x00201050 //   131 stx x4,x5, [scratch+4608]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201050 //   131 stx x4,x5, [scratch+4608]            mlkem.py:32 > transforms.py:48
   movz x4, #0x1100
   movk x4, #0x700, lsl #16
-  .inst 0x00201124 //   129 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   129 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
   add x5, x5, #2560
   movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //   114 ldz z29, [a+7360]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //   114 ldz z29, [a+7360]                    mlkem.py:32 > transforms.py:46
   movz x6, #0x1140
   movk x6, #0x720, lsl #16
-  .inst 0x00201126 //   130 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   130 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
   add x7, x8, #2560
   movk x7, #0x1f00, lsl #48
-  .inst 0x00201087 //   115 ldz z31, [a+7872]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //   115 ldz z31, [a+7872]                    mlkem.py:32 > transforms.py:46
   add x8, x11, #256
   movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //   133 stx x6,x7, [scratch+4736]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201048 //   133 stx x6,x7, [scratch+4736]            mlkem.py:32 > transforms.py:48
   movz x9, #0x1180
   movk x9, #0x740, lsl #16
-  .inst 0x00201129 //   131 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   131 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
   add x10, x10, #2560
   movk x10, #0x2100, lsl #48
-  .inst 0x0020108a //   116 ldz z33, [a+8384]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   116 ldz z33, [a+8384]                    mlkem.py:32 > transforms.py:46
   movz x11, #0x11c0
   movk x11, #0x760, lsl #16
-  .inst 0x0020112b //   132 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   132 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
   add x12, x13, #2560
   movk x12, #0x2300, lsl #48
-  .inst 0x0020108c //   117 ldz z35, [a+8896]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   117 ldz z35, [a+8896]                    mlkem.py:32 > transforms.py:46
   add x13, x16, #256
-  .inst 0x0020106d //   135 sty y4,y5, [scratch+4864]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106d //   135 sty y4,y5, [scratch+4864]            mlkem.py:32 > transforms.py:48
   movz x14, #0x1500
   movk x14, #0x780, lsl #16
-  .inst 0x0020112e //   133 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   133 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
   add x15, x5, #2048
   movk x15, #0x2500, lsl #48
-  .inst 0x0020108f //   118 ldz z37, [a+9408]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   118 ldz z37, [a+9408]                    mlkem.py:32 > transforms.py:46
   movz x16, #0x1540
   movk x16, #0x7a0, lsl #16
-  .inst 0x00201130 //   134 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   134 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
   add x4, x5, #2560
   movk x4, #0x2700, lsl #48
-  .inst 0x00201084 //   119 ldz z39, [a+9920]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   119 ldz z39, [a+9920]                    mlkem.py:32 > transforms.py:46
   add x5, x8, #256
-  .inst 0x00201065 //   137 sty y6,y7, [scratch+4992]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201065 //   137 sty y6,y7, [scratch+4992]            mlkem.py:32 > transforms.py:48
   movz x6, #0x1580
   movk x6, #0x7c0, lsl #16
-  .inst 0x00201126 //   135 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   135 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
   add x7, x7, #2560
   movk x7, #0x2900, lsl #48
-  .inst 0x00201087 //   120 ldz z41, [a+10432]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //   120 ldz z41, [a+10432]                   mlkem.py:32 > transforms.py:46
   movz x8, #0x15c0
   movk x8, #0x7e0, lsl #16
-  .inst 0x00201128 //   136 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   136 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
   add x9, x10, #2560
   movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //   121 ldz z43, [a+10944]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //   121 ldz z43, [a+10944]                   mlkem.py:32 > transforms.py:46
   add x10, x10, #3072
   movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //   122 ldz z45, [a+11456]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   122 ldz z45, [a+11456]                   mlkem.py:32 > transforms.py:46
   add x11, x12, #3072
   movk x11, #0x2f00, lsl #48
-  .inst 0x0020108b //   123 ldz z47, [a+11968]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   123 ldz z47, [a+11968]                   mlkem.py:32 > transforms.py:46
   add x12, x13, #256
   movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //   139 stx x0,x1, [scratch+5120]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104c //   139 stx x0,x1, [scratch+5120]            mlkem.py:32 > transforms.py:48
   add x13, x4, #2560
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //   124 ldz z49, [a+12480]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   124 ldz z49, [a+12480]                   mlkem.py:32 > transforms.py:46
   add x14, x4, #3072
   movk x14, #0x3300, lsl #48
-  .inst 0x0020108e //   125 ldz z51, [a+12992]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //   125 ldz z51, [a+12992]                   mlkem.py:32 > transforms.py:46
   add x15, x5, #256
   movk x15, #0x4200, lsl #48
-  .inst 0x0020104f //   141 stx x2,x3, [scratch+5248]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104f //   141 stx x2,x3, [scratch+5248]            mlkem.py:32 > transforms.py:48
   add x16, x4, #3584
   movk x16, #0x3500, lsl #48
-  .inst 0x00201090 //   126 ldz z53, [a+13504]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //   126 ldz z53, [a+13504]                   mlkem.py:32 > transforms.py:46
   add x4, x4, #1, lsl #12
   movk x4, #0x3700, lsl #48
-  .inst 0x00201084 //   127 ldz z55, [a+14016]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   127 ldz z55, [a+14016]                   mlkem.py:32 > transforms.py:46
   add x5, x12, #256
-  .inst 0x00201065 //   143 sty y0,y1, [scratch+5376]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201065 //   143 sty y0,y1, [scratch+5376]            mlkem.py:32 > transforms.py:48
   add x6, x7, #1, lsl #12
   movk x6, #0x3900, lsl #48
-  .inst 0x00201086 //   128 ldz z57, [a+14528]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   128 ldz z57, [a+14528]                   mlkem.py:32 > transforms.py:46
   add x7, x9, #1, lsl #12
   movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 //   129 ldz z59, [a+15040]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //   129 ldz z59, [a+15040]                   mlkem.py:32 > transforms.py:46
   add x8, x15, #256
-  .inst 0x00201068 //   145 sty y2,y3, [scratch+5504]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201068 //   145 sty y2,y3, [scratch+5504]            mlkem.py:32 > transforms.py:48
   add x9, x10, #1, lsl #12
   movk x9, #0x3d00, lsl #48
-  .inst 0x00201089 //   130 ldz z61, [a+15552]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //   130 ldz z61, [a+15552]                   mlkem.py:32 > transforms.py:46
   add x10, x11, #1, lsl #12
   movk x10, #0x3f00, lsl #48
-  .inst 0x0020108a //   131 ldz z63, [a+16064]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   131 ldz z63, [a+16064]                   mlkem.py:32 > transforms.py:46
   add x11, x12, #512
   movk x11, #0x4400, lsl #48
-  .inst 0x0020104b //   147 stx x4,x5, [scratch+5632]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104b //   147 stx x4,x5, [scratch+5632]            mlkem.py:32 > transforms.py:48
   add x12, x12, #640
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //   149 stx x6,x7, [scratch+5760]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104c //   149 stx x6,x7, [scratch+5760]            mlkem.py:32 > transforms.py:48
   add x13, x11, #256
-  .inst 0x0020106d //   151 sty y4,y5, [scratch+5888]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106d //   151 sty y4,y5, [scratch+5888]            mlkem.py:32 > transforms.py:48
   movz x14, #0x1000
   movk x14, #0x410, lsl #16
-  .inst 0x0020112e //   137 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   137 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
   add x15, x12, #256
-  .inst 0x0020106f //   153 sty y6,y7, [scratch+6016]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106f //   153 sty y6,y7, [scratch+6016]            mlkem.py:32 > transforms.py:48
   movz x16, #0x1040
   movk x16, #0x430, lsl #16
-  .inst 0x00201130 //   138 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   138 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
   movz x4, #0x1080
   movk x4, #0x450, lsl #16
-  .inst 0x00201124 //   139 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   139 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
   movz x5, #0x10c0
   movk x5, #0x470, lsl #16
-  .inst 0x00201125 //   140 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   140 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
   movz x6, #0x1400
   movk x6, #0x490, lsl #16
-  .inst 0x00201126 //   141 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   141 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
   movz x7, #0x1440
   movk x7, #0x4b0, lsl #16
-  .inst 0x00201127 //   142 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   142 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
   movz x8, #0x1480
   movk x8, #0x4d0, lsl #16
-  .inst 0x00201128 //   143 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   143 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
   movz x9, #0x14c0
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201129 //   144 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   144 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
   movz x10, #0x1100
   movk x10, #0x510, lsl #16
-  .inst 0x0020112a //   145 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   145 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
   movz x11, #0x1140
   movk x11, #0x530, lsl #16
-  .inst 0x0020112b //   146 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   146 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
   movz x12, #0x1180
   movk x12, #0x550, lsl #16
-  .inst 0x0020112c //   147 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   147 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
   movz x13, #0x11c0
   movk x13, #0x570, lsl #16
-  .inst 0x0020112d //   148 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   148 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
   movz x14, #0x1500
   movk x14, #0x590, lsl #16
-  .inst 0x0020112e //   149 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   149 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
   add x15, x1, #256
-  .inst 0x0020108f //   136 ldz z0, [a+256]                      mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   136 ldz z0, [a+256]                      mlkem.py:32 > transforms.py:46
   movz x16, #0x1540
   movk x16, #0x5b0, lsl #16
-  .inst 0x00201130 //   150 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   150 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
   add x4, x1, #768
   movk x4, #0x200, lsl #48
-  .inst 0x00201084 //   137 ldz z2, [a+768]                      mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   137 ldz z2, [a+768]                      mlkem.py:32 > transforms.py:46
   movz x5, #0x1580
   movk x5, #0x5d0, lsl #16
-  .inst 0x00201125 //   151 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   151 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
   add x6, x1, #1280
   movk x6, #0x400, lsl #48
-  .inst 0x00201086 //   138 ldz z4, [a+1280]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   138 ldz z4, [a+1280]                     mlkem.py:32 > transforms.py:46
   movz x7, #0x15c0
   movk x7, #0x5f0, lsl #16
-  .inst 0x00201127 //   152 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   152 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
   add x8, x1, #1792
   movk x8, #0x600, lsl #48
-  .inst 0x00201088 //   139 ldz z6, [a+1792]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   139 ldz z6, [a+1792]                     mlkem.py:32 > transforms.py:46
   add x9, x1, #2304
   movk x9, #0x800, lsl #48
-  .inst 0x00201089 //   140 ldz z8, [a+2304]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //   140 ldz z8, [a+2304]                     mlkem.py:32 > transforms.py:46
   add x10, x1, #2816
   movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //   141 ldz z10, [a+2816]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   141 ldz z10, [a+2816]                    mlkem.py:32 > transforms.py:46
   add x11, x2, #2048
   add x11, x11, #1, lsl #12
   movk x11, #0x4000, lsl #48
-  .inst 0x0020104b //   155 stx x0,x1, [scratch+6144]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104b //   155 stx x0,x1, [scratch+6144]            mlkem.py:32 > transforms.py:48
   movz x12, #0x1000
   movk x12, #0x610, lsl #16
-  .inst 0x0020112c //   153 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   153 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
   add x13, x1, #3328
   movk x13, #0xc00, lsl #48
-  .inst 0x0020108d //   142 ldz z12, [a+3328]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   142 ldz z12, [a+3328]                    mlkem.py:32 > transforms.py:46
   movz x14, #0x1040
   movk x14, #0x630, lsl #16
-  .inst 0x0020112e //   154 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   154 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
   add x15, x1, #3840
   movk x15, #0xe00, lsl #48
-  .inst 0x0020108f //   143 ldz z14, [a+3840]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   143 ldz z14, [a+3840]                    mlkem.py:32 > transforms.py:46
   add x16, x11, #128
   movk x16, #0x4200, lsl #48
-  .inst 0x00201050 //   157 stx x2,x3, [scratch+6272]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201050 //   157 stx x2,x3, [scratch+6272]            mlkem.py:32 > transforms.py:48
   movz x4, #0x1080
   movk x4, #0x650, lsl #16
-  .inst 0x00201124 //   155 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   155 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
   add x5, x6, #3072
   movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //   144 ldz z16, [a+4352]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //   144 ldz z16, [a+4352]                    mlkem.py:32 > transforms.py:46
   movz x6, #0x10c0
   movk x6, #0x670, lsl #16
-  .inst 0x00201126 //   156 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   156 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
   add x7, x8, #3072
   movk x7, #0x1200, lsl #48
-  .inst 0x00201087 //   145 ldz z18, [a+4864]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //   145 ldz z18, [a+4864]                    mlkem.py:32 > transforms.py:46
   add x8, x11, #256
-  .inst 0x00201068 //   159 sty y0,y1, [scratch+6400]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201068 //   159 sty y0,y1, [scratch+6400]            mlkem.py:32 > transforms.py:48
   movz x9, #0x1400
   movk x9, #0x690, lsl #16
-  .inst 0x00201129 //   157 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   157 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
   add x10, x10, #2560
   movk x10, #0x1400, lsl #48
-  .inst 0x0020108a //   146 ldz z20, [a+5376]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   146 ldz z20, [a+5376]                    mlkem.py:32 > transforms.py:46
   movz x11, #0x1440
   movk x11, #0x6b0, lsl #16
-  .inst 0x0020112b //   158 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   158 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
   add x12, x13, #2560
   movk x12, #0x1600, lsl #48
-  .inst 0x0020108c //   147 ldz z22, [a+5888]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   147 ldz z22, [a+5888]                    mlkem.py:32 > transforms.py:46
   add x13, x16, #256
-  .inst 0x0020106d //   161 sty y2,y3, [scratch+6528]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106d //   161 sty y2,y3, [scratch+6528]            mlkem.py:32 > transforms.py:48
   movz x14, #0x1480
   movk x14, #0x6d0, lsl #16
-  .inst 0x0020112e //   159 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   159 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
   add x15, x15, #2560
   movk x15, #0x1800, lsl #48
-  .inst 0x0020108f //   148 ldz z24, [a+6400]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   148 ldz z24, [a+6400]                    mlkem.py:32 > transforms.py:46
   movz x16, #0x14c0
   movk x16, #0x6f0, lsl #16
-  .inst 0x00201130 //   160 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   160 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
   add x4, x5, #2560
   movk x4, #0x1a00, lsl #48
-  .inst 0x00201084 //   149 ldz z26, [a+6912]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   149 ldz z26, [a+6912]                    mlkem.py:32 > transforms.py:46
   add x5, x8, #256
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //   163 stx x4,x5, [scratch+6656]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201045 //   163 stx x4,x5, [scratch+6656]            mlkem.py:32 > transforms.py:48
   movz x6, #0x1100
   movk x6, #0x710, lsl #16
-  .inst 0x00201126 //   161 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   161 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
   add x7, x7, #2560
   movk x7, #0x1c00, lsl #48
-  .inst 0x00201087 //   150 ldz z28, [a+7424]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //   150 ldz z28, [a+7424]                    mlkem.py:32 > transforms.py:46
   movz x8, #0x1140
   movk x8, #0x730, lsl #16
-  .inst 0x00201128 //   162 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   162 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
   add x9, x10, #2560
   movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //   151 ldz z30, [a+7936]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //   151 ldz z30, [a+7936]                    mlkem.py:32 > transforms.py:46
   add x10, x5, #128
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //   165 stx x6,x7, [scratch+6784]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104a //   165 stx x6,x7, [scratch+6784]            mlkem.py:32 > transforms.py:48
   movz x11, #0x1180
   movk x11, #0x750, lsl #16
-  .inst 0x0020112b //   163 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   163 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
   add x12, x12, #2560
   movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //   152 ldz z32, [a+8448]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   152 ldz z32, [a+8448]                    mlkem.py:32 > transforms.py:46
   movz x13, #0x11c0
   movk x13, #0x770, lsl #16
-  .inst 0x0020112d //   164 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   164 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
   add x14, x15, #2560
   movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //   153 ldz z34, [a+8960]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //   153 ldz z34, [a+8960]                    mlkem.py:32 > transforms.py:46
   add x15, x5, #256
-  .inst 0x0020106f //   167 sty y4,y5, [scratch+6912]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106f //   167 sty y4,y5, [scratch+6912]            mlkem.py:32 > transforms.py:48
   movz x16, #0x1500
   movk x16, #0x790, lsl #16
-  .inst 0x00201130 //   165 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   165 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
   add x4, x4, #2560
   movk x4, #0x2400, lsl #48
-  .inst 0x00201084 //   154 ldz z36, [a+9472]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   154 ldz z36, [a+9472]                    mlkem.py:32 > transforms.py:46
   movz x5, #0x1540
   movk x5, #0x7b0, lsl #16
-  .inst 0x00201125 //   166 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   166 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
   add x6, x7, #2560
   movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //   155 ldz z38, [a+9984]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   155 ldz z38, [a+9984]                    mlkem.py:32 > transforms.py:46
   add x7, x10, #256
-  .inst 0x00201067 //   169 sty y6,y7, [scratch+7040]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201067 //   169 sty y6,y7, [scratch+7040]            mlkem.py:32 > transforms.py:48
   movz x8, #0x1580
   movk x8, #0x7d0, lsl #16
-  .inst 0x00201128 //   167 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   167 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
   add x9, x9, #2560
   movk x9, #0x2800, lsl #48
-  .inst 0x00201089 //   156 ldz z40, [a+10496]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //   156 ldz z40, [a+10496]                   mlkem.py:32 > transforms.py:46
   movz x10, #0x15c0
   movk x10, #0x7f0, lsl #16
-  .inst 0x0020112a //   168 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   168 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
   add x11, x12, #2560
   movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b //   157 ldz z42, [a+11008]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   157 ldz z42, [a+11008]                   mlkem.py:32 > transforms.py:46
   add x12, x12, #3072
   movk x12, #0x2c00, lsl #48
-  .inst 0x0020108c //   158 ldz z44, [a+11520]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   158 ldz z44, [a+11520]                   mlkem.py:32 > transforms.py:46
   add x13, x14, #3072
   movk x13, #0x2e00, lsl #48
-  .inst 0x0020108d //   159 ldz z46, [a+12032]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   159 ldz z46, [a+12032]                   mlkem.py:32 > transforms.py:46
   add x14, x15, #256
   movk x14, #0x4000, lsl #48
-  .inst 0x0020104e //   171 stx x0,x1, [scratch+7168]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104e //   171 stx x0,x1, [scratch+7168]            mlkem.py:32 > transforms.py:48
   add x15, x4, #3072
   movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //   160 ldz z48, [a+12544]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   160 ldz z48, [a+12544]                   mlkem.py:32 > transforms.py:46
   add x16, x4, #3584
   movk x16, #0x3200, lsl #48
-  .inst 0x00201090 //   161 ldz z50, [a+13056]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //   161 ldz z50, [a+13056]                   mlkem.py:32 > transforms.py:46
   add x4, x7, #256
   movk x4, #0x4200, lsl #48
-  .inst 0x00201044 //   173 stx x2,x3, [scratch+7296]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201044 //   173 stx x2,x3, [scratch+7296]            mlkem.py:32 > transforms.py:48
   add x5, x6, #3584
   movk x5, #0x3400, lsl #48
-  .inst 0x00201085 //   162 ldz z52, [a+13568]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //   162 ldz z52, [a+13568]                   mlkem.py:32 > transforms.py:46
   add x6, x6, #1, lsl #12
   movk x6, #0x3600, lsl #48
-  .inst 0x00201086 //   163 ldz z54, [a+14080]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   163 ldz z54, [a+14080]                   mlkem.py:32 > transforms.py:46
   add x7, x14, #256
-  .inst 0x00201067 //   175 sty y0,y1, [scratch+7424]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201067 //   175 sty y0,y1, [scratch+7424]            mlkem.py:32 > transforms.py:48
   add x8, x9, #1, lsl #12
   movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //   164 ldz z56, [a+14592]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   164 ldz z56, [a+14592]                   mlkem.py:32 > transforms.py:46
   add x9, x11, #1, lsl #12
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //   165 ldz z58, [a+15104]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //   165 ldz z58, [a+15104]                   mlkem.py:32 > transforms.py:46
   add x10, x4, #256
-  .inst 0x0020106a //   177 sty y2,y3, [scratch+7552]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106a //   177 sty y2,y3, [scratch+7552]            mlkem.py:32 > transforms.py:48
   add x11, x12, #1, lsl #12
   movk x11, #0x3c00, lsl #48
-  .inst 0x0020108b //   166 ldz z60, [a+15616]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   166 ldz z60, [a+15616]                   mlkem.py:32 > transforms.py:46
   add x12, x13, #1, lsl #12
   movk x12, #0x3e00, lsl #48
-  .inst 0x0020108c //   167 ldz z62, [a+16128]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   167 ldz z62, [a+16128]                   mlkem.py:32 > transforms.py:46
   add x13, x14, #512
   movk x13, #0x4400, lsl #48
-  .inst 0x0020104d //   179 stx x4,x5, [scratch+7680]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104d //   179 stx x4,x5, [scratch+7680]            mlkem.py:32 > transforms.py:48
   add x14, x14, #640
   movk x14, #0x4600, lsl #48
-  .inst 0x0020104e //   181 stx x6,x7, [scratch+7808]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104e //   181 stx x6,x7, [scratch+7808]            mlkem.py:32 > transforms.py:48
   add x15, x13, #256
-  .inst 0x0020106f //   183 sty y4,y5, [scratch+7936]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106f //   183 sty y4,y5, [scratch+7936]            mlkem.py:32 > transforms.py:48
   movz x16, #0x1000
   movk x16, #0x400, lsl #16
-  .inst 0x00201130 //   173 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   173 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
   add x4, x14, #256
-  .inst 0x00201064 //   185 sty y6,y7, [scratch+8064]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201064 //   185 sty y6,y7, [scratch+8064]            mlkem.py:32 > transforms.py:48
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201125 //   174 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   174 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
   movz x6, #0x1080
   movk x6, #0x440, lsl #16
-  .inst 0x00201126 //   175 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   175 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
   movz x7, #0x10c0
   movk x7, #0x460, lsl #16
-  .inst 0x00201127 //   176 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   176 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
   movz x8, #0x1400
   movk x8, #0x480, lsl #16
-  .inst 0x00201128 //   177 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   177 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
   movz x9, #0x1440
   movk x9, #0x4a0, lsl #16
-  .inst 0x00201129 //   178 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   178 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
   movz x10, #0x1480
   movk x10, #0x4c0, lsl #16
-  .inst 0x0020112a //   179 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   179 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
   movz x11, #0x14c0
   movk x11, #0x4e0, lsl #16
-  .inst 0x0020112b //   180 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   180 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
   movz x12, #0x1100
   movk x12, #0x500, lsl #16
-  .inst 0x0020112c //   181 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   181 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
   movz x13, #0x1140
   movk x13, #0x520, lsl #16
-  .inst 0x0020112d //   182 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   182 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
   movz x14, #0x1180
   movk x14, #0x540, lsl #16
-  .inst 0x0020112e //   183 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   183 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
   movz x15, #0x11c0
   movk x15, #0x560, lsl #16
-  .inst 0x0020112f //   184 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   184 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
   movz x16, #0x1500
   movk x16, #0x580, lsl #16
-  .inst 0x00201130 //   185 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   185 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
   add x4, x1, #320
   movk x4, #0x100, lsl #48
-  .inst 0x00201084 //   168 ldz z1, [a+320]                      mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   168 ldz z1, [a+320]                      mlkem.py:32 > transforms.py:46
   movz x5, #0x1540
   movk x5, #0x5a0, lsl #16
-  .inst 0x00201125 //   186 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   186 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
   add x6, x1, #832
   movk x6, #0x300, lsl #48
-  .inst 0x00201086 //   169 ldz z3, [a+832]                      mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   169 ldz z3, [a+832]                      mlkem.py:32 > transforms.py:46
   movz x7, #0x1580
   movk x7, #0x5c0, lsl #16
-  .inst 0x00201127 //   187 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   187 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
   add x8, x1, #1344
   movk x8, #0x500, lsl #48
-  .inst 0x00201088 //   170 ldz z5, [a+1344]                     mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   170 ldz z5, [a+1344]                     mlkem.py:32 > transforms.py:46
   movz x9, #0x15c0
   movk x9, #0x5e0, lsl #16
-  .inst 0x00201129 //   188 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   188 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
   add x10, x1, #1856
   movk x10, #0x700, lsl #48
-  .inst 0x0020108a //   171 ldz z7, [a+1856]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   171 ldz z7, [a+1856]                     mlkem.py:32 > transforms.py:46
   add x11, x1, #2368
   movk x11, #0x900, lsl #48
-  .inst 0x0020108b //   172 ldz z9, [a+2368]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   172 ldz z9, [a+2368]                     mlkem.py:32 > transforms.py:46
   add x12, x1, #2880
   movk x12, #0xb00, lsl #48
-  .inst 0x0020108c //   173 ldz z11, [a+2880]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   173 ldz z11, [a+2880]                    mlkem.py:32 > transforms.py:46
   add x13, x2, #2, lsl #12
   movk x13, #0x4000, lsl #48
-  .inst 0x0020104d //   191 stx x0,x1, [scratch+8192]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104d //   191 stx x0,x1, [scratch+8192]            mlkem.py:32 > transforms.py:48
   movz x14, #0x1000
   movk x14, #0x600, lsl #16
-  .inst 0x0020112e //   189 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   189 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
   add x15, x1, #3392
   movk x15, #0xd00, lsl #48
-  .inst 0x0020108f //   174 ldz z13, [a+3392]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   174 ldz z13, [a+3392]                    mlkem.py:32 > transforms.py:46
   movz x16, #0x1040
   movk x16, #0x620, lsl #16
-  .inst 0x00201130 //   190 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   190 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
   add x4, x1, #3904
   movk x4, #0xf00, lsl #48
-  .inst 0x00201084 //   175 ldz z15, [a+3904]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   175 ldz z15, [a+3904]                    mlkem.py:32 > transforms.py:46
   add x5, x13, #128
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //   193 stx x2,x3, [scratch+8320]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201045 //   193 stx x2,x3, [scratch+8320]            mlkem.py:32 > transforms.py:48
   movz x6, #0x1080
   movk x6, #0x640, lsl #16
-  .inst 0x00201126 //   191 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   191 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
   add x7, x4, #512
   movk x7, #0x1100, lsl #48
-  .inst 0x00201087 //   176 ldz z17, [a+4416]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //   176 ldz z17, [a+4416]                    mlkem.py:32 > transforms.py:46
   movz x8, #0x10c0
   movk x8, #0x660, lsl #16
-  .inst 0x00201128 //   192 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   192 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
   add x9, x4, #1024
   movk x9, #0x1300, lsl #48
-  .inst 0x00201089 //   177 ldz z19, [a+4928]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //   177 ldz z19, [a+4928]                    mlkem.py:32 > transforms.py:46
   add x10, x13, #256
-  .inst 0x0020106a //   195 sty y0,y1, [scratch+8448]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106a //   195 sty y0,y1, [scratch+8448]            mlkem.py:32 > transforms.py:48
   movz x11, #0x1400
   movk x11, #0x680, lsl #16
-  .inst 0x0020112b //   193 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   193 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
   add x12, x4, #1536
   movk x12, #0x1500, lsl #48
-  .inst 0x0020108c //   178 ldz z21, [a+5440]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   178 ldz z21, [a+5440]                    mlkem.py:32 > transforms.py:46
   movz x13, #0x1440
   movk x13, #0x6a0, lsl #16
-  .inst 0x0020112d //   194 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   194 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
   add x14, x4, #2048
   movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //   179 ldz z23, [a+5952]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //   179 ldz z23, [a+5952]                    mlkem.py:32 > transforms.py:46
   add x15, x5, #256
-  .inst 0x0020106f //   197 sty y2,y3, [scratch+8576]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106f //   197 sty y2,y3, [scratch+8576]            mlkem.py:32 > transforms.py:48
   movz x16, #0x1480
   movk x16, #0x6c0, lsl #16
-  .inst 0x00201130 //   195 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   195 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
   add x4, x4, #2560
   movk x4, #0x1900, lsl #48
-  .inst 0x00201084 //   180 ldz z25, [a+6464]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   180 ldz z25, [a+6464]                    mlkem.py:32 > transforms.py:46
   movz x5, #0x14c0
   movk x5, #0x6e0, lsl #16
-  .inst 0x00201125 //   196 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   196 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
   add x6, x4, #512
   movk x6, #0x1b00, lsl #48
-  .inst 0x00201086 //   181 ldz z27, [a+6976]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   181 ldz z27, [a+6976]                    mlkem.py:32 > transforms.py:46
   add x7, x10, #256
   movk x7, #0x4400, lsl #48
-  .inst 0x00201047 //   199 stx x4,x5, [scratch+8704]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201047 //   199 stx x4,x5, [scratch+8704]            mlkem.py:32 > transforms.py:48
   movz x8, #0x1100
   movk x8, #0x700, lsl #16
-  .inst 0x00201128 //   197 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   197 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
   add x9, x4, #1024
   movk x9, #0x1d00, lsl #48
-  .inst 0x00201089 //   182 ldz z29, [a+7488]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //   182 ldz z29, [a+7488]                    mlkem.py:32 > transforms.py:46
   movz x10, #0x1140
   movk x10, #0x720, lsl #16
-  .inst 0x0020112a //   198 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   198 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
   add x11, x4, #1536
   movk x11, #0x1f00, lsl #48
-  .inst 0x0020108b //   183 ldz z31, [a+8000]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   183 ldz z31, [a+8000]                    mlkem.py:32 > transforms.py:46
   add x12, x7, #128
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //   201 stx x6,x7, [scratch+8832]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104c //   201 stx x6,x7, [scratch+8832]            mlkem.py:32 > transforms.py:48
   movz x13, #0x1180
   movk x13, #0x740, lsl #16
-  .inst 0x0020112d //   199 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   199 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
   add x14, x4, #2048
   movk x14, #0x2100, lsl #48
-  .inst 0x0020108e //   184 ldz z33, [a+8512]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //   184 ldz z33, [a+8512]                    mlkem.py:32 > transforms.py:46
   movz x15, #0x11c0
   movk x15, #0x760, lsl #16
-  .inst 0x0020112f //   200 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   200 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
   add x16, x4, #2560
   movk x16, #0x2300, lsl #48
-  .inst 0x00201090 //   185 ldz z35, [a+9024]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //   185 ldz z35, [a+9024]                    mlkem.py:32 > transforms.py:46
   add x4, x7, #256
-  .inst 0x00201064 //   203 sty y4,y5, [scratch+8960]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201064 //   203 sty y4,y5, [scratch+8960]            mlkem.py:32 > transforms.py:48
   movz x5, #0x1500
   movk x5, #0x780, lsl #16
-  .inst 0x00201125 //   201 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   201 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
   add x6, x6, #2560
   movk x6, #0x2500, lsl #48
-  .inst 0x00201086 //   186 ldz z37, [a+9536]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   186 ldz z37, [a+9536]                    mlkem.py:32 > transforms.py:46
   movz x7, #0x1540
   movk x7, #0x7a0, lsl #16
-  .inst 0x00201127 //   202 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   202 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
   add x8, x9, #2560
   movk x8, #0x2700, lsl #48
-  .inst 0x00201088 //   187 ldz z39, [a+10048]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   187 ldz z39, [a+10048]                   mlkem.py:32 > transforms.py:46
   add x9, x12, #256
-  .inst 0x00201069 //   205 sty y6,y7, [scratch+9088]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201069 //   205 sty y6,y7, [scratch+9088]            mlkem.py:32 > transforms.py:48
   movz x10, #0x1580
   movk x10, #0x7c0, lsl #16
-  .inst 0x0020112a //   203 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   203 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
   add x11, x11, #2560
   movk x11, #0x2900, lsl #48
-  .inst 0x0020108b //   188 ldz z41, [a+10560]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   188 ldz z41, [a+10560]                   mlkem.py:32 > transforms.py:46
   movz x12, #0x15c0
   movk x12, #0x7e0, lsl #16
-  .inst 0x0020112c //   204 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   204 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
   add x13, x14, #2560
   movk x13, #0x2b00, lsl #48
-  .inst 0x0020108d //   189 ldz z43, [a+11072]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   189 ldz z43, [a+11072]                   mlkem.py:32 > transforms.py:46
   add x14, x14, #3072
   movk x14, #0x2d00, lsl #48
-  .inst 0x0020108e //   190 ldz z45, [a+11584]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //   190 ldz z45, [a+11584]                   mlkem.py:32 > transforms.py:46
   add x15, x16, #3072
   movk x15, #0x2f00, lsl #48
-  .inst 0x0020108f //   191 ldz z47, [a+12096]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   191 ldz z47, [a+12096]                   mlkem.py:32 > transforms.py:46
   add x16, x4, #256
   movk x16, #0x4000, lsl #48
-  .inst 0x00201050 //   207 stx x0,x1, [scratch+9216]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201050 //   207 stx x0,x1, [scratch+9216]            mlkem.py:32 > transforms.py:48
   add x4, x6, #3072
   movk x4, #0x3100, lsl #48
-  .inst 0x00201084 //   192 ldz z49, [a+12608]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   192 ldz z49, [a+12608]                   mlkem.py:32 > transforms.py:46
   add x5, x6, #3584
   movk x5, #0x3300, lsl #48
-  .inst 0x00201085 //   193 ldz z51, [a+13120]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //   193 ldz z51, [a+13120]                   mlkem.py:32 > transforms.py:46
   add x6, x9, #256
   movk x6, #0x4200, lsl #48
-  .inst 0x00201046 //   209 stx x2,x3, [scratch+9344]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201046 //   209 stx x2,x3, [scratch+9344]            mlkem.py:32 > transforms.py:48
   add x7, x8, #3584
   movk x7, #0x3500, lsl #48
-  .inst 0x00201087 //   194 ldz z53, [a+13632]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //   194 ldz z53, [a+13632]                   mlkem.py:32 > transforms.py:46
   add x8, x8, #1, lsl #12
   movk x8, #0x3700, lsl #48
-  .inst 0x00201088 //   195 ldz z55, [a+14144]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   195 ldz z55, [a+14144]                   mlkem.py:32 > transforms.py:46
   add x9, x16, #256
-  .inst 0x00201069 //   211 sty y0,y1, [scratch+9472]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201069 //   211 sty y0,y1, [scratch+9472]            mlkem.py:32 > transforms.py:48
   add x10, x11, #1, lsl #12
   movk x10, #0x3900, lsl #48
-  .inst 0x0020108a //   196 ldz z57, [a+14656]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   196 ldz z57, [a+14656]                   mlkem.py:32 > transforms.py:46
   add x11, x13, #1, lsl #12
   movk x11, #0x3b00, lsl #48
-  .inst 0x0020108b //   197 ldz z59, [a+15168]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   197 ldz z59, [a+15168]                   mlkem.py:32 > transforms.py:46
   add x12, x6, #256
-  .inst 0x0020106c //   213 sty y2,y3, [scratch+9600]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020106c //   213 sty y2,y3, [scratch+9600]            mlkem.py:32 > transforms.py:48
   add x13, x14, #1, lsl #12
   movk x13, #0x3d00, lsl #48
-  .inst 0x0020108d //   198 ldz z61, [a+15680]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   198 ldz z61, [a+15680]                   mlkem.py:32 > transforms.py:46
   add x14, x15, #1, lsl #12
   movk x14, #0x3f00, lsl #48
-  .inst 0x0020108e //   199 ldz z63, [a+16192]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //   199 ldz z63, [a+16192]                   mlkem.py:32 > transforms.py:46
   add x15, x16, #512
   movk x15, #0x4400, lsl #48
-  .inst 0x0020104f //   215 stx x4,x5, [scratch+9728]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020104f //   215 stx x4,x5, [scratch+9728]            mlkem.py:32 > transforms.py:48
   add x16, x16, #640
   movk x16, #0x4600, lsl #48
-  .inst 0x00201050 //   217 stx x6,x7, [scratch+9856]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201050 //   217 stx x6,x7, [scratch+9856]            mlkem.py:32 > transforms.py:48
   add x4, x15, #256
-  .inst 0x00201064 //   219 sty y4,y5, [scratch+9984]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201064 //   219 sty y4,y5, [scratch+9984]            mlkem.py:32 > transforms.py:48
   movz x5, #0x1000
   movk x5, #0x410, lsl #16
-  .inst 0x00201125 //   205 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   205 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
   add x6, x16, #256
-  .inst 0x00201066 //   221 sty y6,y7, [scratch+10112]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201066 //   221 sty y6,y7, [scratch+10112]           mlkem.py:32 > transforms.py:48
   movz x7, #0x1040
   movk x7, #0x430, lsl #16
-  .inst 0x00201127 //   206 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   206 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
   movz x8, #0x1080
   movk x8, #0x450, lsl #16
-  .inst 0x00201128 //   207 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   207 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
   movz x9, #0x10c0
   movk x9, #0x470, lsl #16
-  .inst 0x00201129 //   208 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   208 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
   movz x10, #0x1400
   movk x10, #0x490, lsl #16
-  .inst 0x0020112a //   209 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   209 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
   movz x11, #0x1440
   movk x11, #0x4b0, lsl #16
-  .inst 0x0020112b //   210 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   210 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
   movz x12, #0x1480
   movk x12, #0x4d0, lsl #16
-  .inst 0x0020112c //   211 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   211 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
   movz x13, #0x14c0
   movk x13, #0x4f0, lsl #16
-  .inst 0x0020112d //   212 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   212 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
   movz x14, #0x1100
   movk x14, #0x510, lsl #16
-  .inst 0x0020112e //   213 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   213 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
   movz x15, #0x1140
   movk x15, #0x530, lsl #16
-  .inst 0x0020112f //   214 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   214 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
   movz x16, #0x1180
   movk x16, #0x550, lsl #16
-  .inst 0x00201130 //   215 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   215 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
   movz x4, #0x11c0
   movk x4, #0x570, lsl #16
-  .inst 0x00201124 //   216 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   216 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
   movz x5, #0x1500
   movk x5, #0x590, lsl #16
-  .inst 0x00201125 //   217 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   217 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
   add x6, x1, #384
-  .inst 0x00201086 //   204 ldz z0, [a+384]                      mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   204 ldz z0, [a+384]                      mlkem.py:32 > transforms.py:46
   movz x7, #0x1540
   movk x7, #0x5b0, lsl #16
-  .inst 0x00201127 //   218 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   218 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
   add x8, x1, #896
   movk x8, #0x200, lsl #48
-  .inst 0x00201088 //   205 ldz z2, [a+896]                      mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   205 ldz z2, [a+896]                      mlkem.py:32 > transforms.py:46
   movz x9, #0x1580
   movk x9, #0x5d0, lsl #16
-  .inst 0x00201129 //   219 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   219 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
   add x10, x1, #1408
   movk x10, #0x400, lsl #48
-  .inst 0x0020108a //   206 ldz z4, [a+1408]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   206 ldz z4, [a+1408]                     mlkem.py:32 > transforms.py:46
   movz x11, #0x15c0
   movk x11, #0x5f0, lsl #16
-  .inst 0x0020112b //   220 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   220 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
   add x12, x1, #1920
   movk x12, #0x600, lsl #48
-  .inst 0x0020108c //   207 ldz z6, [a+1920]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   207 ldz z6, [a+1920]                     mlkem.py:32 > transforms.py:46
   add x13, x1, #2432
   movk x13, #0x800, lsl #48
-  .inst 0x0020108d //   208 ldz z8, [a+2432]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   208 ldz z8, [a+2432]                     mlkem.py:32 > transforms.py:46
   add x14, x1, #2944
   movk x14, #0xa00, lsl #48
-  .inst 0x0020108e //   209 ldz z10, [a+2944]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //   209 ldz z10, [a+2944]                    mlkem.py:32 > transforms.py:46
   add x15, x2, #2048
   add x15, x15, #2, lsl #12
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //   223 stx x0,x1, [scratch+10240]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020104f //   223 stx x0,x1, [scratch+10240]           mlkem.py:32 > transforms.py:48
   movz x16, #0x1000
   movk x16, #0x610, lsl #16
-  .inst 0x00201130 //   221 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   221 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
   add x4, x1, #3456
   movk x4, #0xc00, lsl #48
-  .inst 0x00201084 //   210 ldz z12, [a+3456]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   210 ldz z12, [a+3456]                    mlkem.py:32 > transforms.py:46
   movz x5, #0x1040
   movk x5, #0x630, lsl #16
-  .inst 0x00201125 //   222 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   222 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
   add x6, x1, #3968
   movk x6, #0xe00, lsl #48
-  .inst 0x00201086 //   211 ldz z14, [a+3968]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   211 ldz z14, [a+3968]                    mlkem.py:32 > transforms.py:46
   add x7, x15, #128
   movk x7, #0x4200, lsl #48
-  .inst 0x00201047 //   225 stx x2,x3, [scratch+10368]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201047 //   225 stx x2,x3, [scratch+10368]           mlkem.py:32 > transforms.py:48
   movz x8, #0x1080
   movk x8, #0x650, lsl #16
-  .inst 0x00201128 //   223 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   223 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
   add x9, x4, #1024
   movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //   212 ldz z16, [a+4480]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //   212 ldz z16, [a+4480]                    mlkem.py:32 > transforms.py:46
   movz x10, #0x10c0
   movk x10, #0x670, lsl #16
-  .inst 0x0020112a //   224 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   224 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
   add x11, x4, #1536
   movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //   213 ldz z18, [a+4992]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   213 ldz z18, [a+4992]                    mlkem.py:32 > transforms.py:46
   add x12, x15, #256
-  .inst 0x0020106c //   227 sty y0,y1, [scratch+10496]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020106c //   227 sty y0,y1, [scratch+10496]           mlkem.py:32 > transforms.py:48
   movz x13, #0x1400
   movk x13, #0x690, lsl #16
-  .inst 0x0020112d //   225 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   225 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
   add x14, x4, #2048
   movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //   214 ldz z20, [a+5504]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //   214 ldz z20, [a+5504]                    mlkem.py:32 > transforms.py:46
   movz x15, #0x1440
   movk x15, #0x6b0, lsl #16
-  .inst 0x0020112f //   226 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   226 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
   add x16, x4, #2560
   movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //   215 ldz z22, [a+6016]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //   215 ldz z22, [a+6016]                    mlkem.py:32 > transforms.py:46
   add x4, x7, #256
-  .inst 0x00201064 //   229 sty y2,y3, [scratch+10624]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201064 //   229 sty y2,y3, [scratch+10624]           mlkem.py:32 > transforms.py:48
   movz x5, #0x1480
   movk x5, #0x6d0, lsl #16
-  .inst 0x00201125 //   227 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   227 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
   add x6, x6, #2560
   movk x6, #0x1800, lsl #48
-  .inst 0x00201086 //   216 ldz z24, [a+6528]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   216 ldz z24, [a+6528]                    mlkem.py:32 > transforms.py:46
   movz x7, #0x14c0
   movk x7, #0x6f0, lsl #16
-  .inst 0x00201127 //   228 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   228 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
   add x8, x6, #512
   movk x8, #0x1a00, lsl #48
-  .inst 0x00201088 //   217 ldz z26, [a+7040]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   217 ldz z26, [a+7040]                    mlkem.py:32 > transforms.py:46
   add x9, x12, #256
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //   231 stx x4,x5, [scratch+10752]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201049 //   231 stx x4,x5, [scratch+10752]           mlkem.py:32 > transforms.py:48
   movz x10, #0x1100
   movk x10, #0x710, lsl #16
-  .inst 0x0020112a //   229 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   229 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
   add x11, x6, #1024
   movk x11, #0x1c00, lsl #48
-  .inst 0x0020108b //   218 ldz z28, [a+7552]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   218 ldz z28, [a+7552]                    mlkem.py:32 > transforms.py:46
   movz x12, #0x1140
   movk x12, #0x730, lsl #16
-  .inst 0x0020112c //   230 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   230 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
   add x13, x6, #1536
   movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //   219 ldz z30, [a+8064]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   219 ldz z30, [a+8064]                    mlkem.py:32 > transforms.py:46
   add x14, x4, #256
   movk x14, #0x4600, lsl #48
-  .inst 0x0020104e //   233 stx x6,x7, [scratch+10880]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020104e //   233 stx x6,x7, [scratch+10880]           mlkem.py:32 > transforms.py:48
   movz x15, #0x1180
   movk x15, #0x750, lsl #16
-  .inst 0x0020112f //   231 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   231 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
   add x16, x6, #2048
   movk x16, #0x2000, lsl #48
-  .inst 0x00201090 //   220 ldz z32, [a+8576]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //   220 ldz z32, [a+8576]                    mlkem.py:32 > transforms.py:46
   movz x4, #0x11c0
   movk x4, #0x770, lsl #16
-  .inst 0x00201124 //   232 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   232 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
   add x5, x6, #2560
   movk x5, #0x2200, lsl #48
-  .inst 0x00201085 //   221 ldz z34, [a+9088]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //   221 ldz z34, [a+9088]                    mlkem.py:32 > transforms.py:46
   add x6, x9, #256
-  .inst 0x00201066 //   235 sty y4,y5, [scratch+11008]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201066 //   235 sty y4,y5, [scratch+11008]           mlkem.py:32 > transforms.py:48
   movz x7, #0x1500
   movk x7, #0x790, lsl #16
-  .inst 0x00201127 //   233 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   233 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
   add x8, x5, #512
   movk x8, #0x2400, lsl #48
-  .inst 0x00201088 //   222 ldz z36, [a+9600]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   222 ldz z36, [a+9600]                    mlkem.py:32 > transforms.py:46
   movz x9, #0x1540
   movk x9, #0x7b0, lsl #16
-  .inst 0x00201129 //   234 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   234 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
   add x10, x5, #1024
   movk x10, #0x2600, lsl #48
-  .inst 0x0020108a //   223 ldz z38, [a+10112]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   223 ldz z38, [a+10112]                   mlkem.py:32 > transforms.py:46
   add x11, x14, #256
-  .inst 0x0020106b //   237 sty y6,y7, [scratch+11136]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020106b //   237 sty y6,y7, [scratch+11136]           mlkem.py:32 > transforms.py:48
   movz x12, #0x1580
   movk x12, #0x7d0, lsl #16
-  .inst 0x0020112c //   235 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   235 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
   add x13, x5, #1536
   movk x13, #0x2800, lsl #48
-  .inst 0x0020108d //   224 ldz z40, [a+10624]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   224 ldz z40, [a+10624]                   mlkem.py:32 > transforms.py:46
   movz x14, #0x15c0
   movk x14, #0x7f0, lsl #16
-  .inst 0x0020112e //   236 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   236 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
   add x15, x5, #2048
   movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //   225 ldz z42, [a+11136]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   225 ldz z42, [a+11136]                   mlkem.py:32 > transforms.py:46
   add x16, x5, #2560
   movk x16, #0x2c00, lsl #48
-  .inst 0x00201090 //   226 ldz z44, [a+11648]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //   226 ldz z44, [a+11648]                   mlkem.py:32 > transforms.py:46
   add x4, x5, #3072
   movk x4, #0x2e00, lsl #48
-  .inst 0x00201084 //   227 ldz z46, [a+12160]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   227 ldz z46, [a+12160]                   mlkem.py:32 > transforms.py:46
   add x5, x6, #256
   movk x5, #0x4000, lsl #48
-  .inst 0x00201045 //   239 stx x0,x1, [scratch+11264]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201045 //   239 stx x0,x1, [scratch+11264]           mlkem.py:32 > transforms.py:48
   add x6, x4, #512
   movk x6, #0x3000, lsl #48
-  .inst 0x00201086 //   228 ldz z48, [a+12672]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   228 ldz z48, [a+12672]                   mlkem.py:32 > transforms.py:46
   add x7, x4, #1024
   movk x7, #0x3200, lsl #48
-  .inst 0x00201087 //   229 ldz z50, [a+13184]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //   229 ldz z50, [a+13184]                   mlkem.py:32 > transforms.py:46
   add x8, x5, #128
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //   241 stx x2,x3, [scratch+11392]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201048 //   241 stx x2,x3, [scratch+11392]           mlkem.py:32 > transforms.py:48
   add x9, x4, #1536
   movk x9, #0x3400, lsl #48
-  .inst 0x00201089 //   230 ldz z52, [a+13696]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //   230 ldz z52, [a+13696]                   mlkem.py:32 > transforms.py:46
   add x10, x4, #2048
   movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //   231 ldz z54, [a+14208]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   231 ldz z54, [a+14208]                   mlkem.py:32 > transforms.py:46
   add x11, x5, #256
-  .inst 0x0020106b //   243 sty y0,y1, [scratch+11520]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020106b //   243 sty y0,y1, [scratch+11520]           mlkem.py:32 > transforms.py:48
   add x12, x4, #2560
   movk x12, #0x3800, lsl #48
-  .inst 0x0020108c //   232 ldz z56, [a+14720]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   232 ldz z56, [a+14720]                   mlkem.py:32 > transforms.py:46
   add x13, x4, #3072
   movk x13, #0x3a00, lsl #48
-  .inst 0x0020108d //   233 ldz z58, [a+15232]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   233 ldz z58, [a+15232]                   mlkem.py:32 > transforms.py:46
   add x14, x8, #256
-  .inst 0x0020106e //   245 sty y2,y3, [scratch+11648]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020106e //   245 sty y2,y3, [scratch+11648]           mlkem.py:32 > transforms.py:48
   add x15, x4, #3584
   movk x15, #0x3c00, lsl #48
-  .inst 0x0020108f //   234 ldz z60, [a+15744]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   234 ldz z60, [a+15744]                   mlkem.py:32 > transforms.py:46
   add x16, x4, #1, lsl #12
   movk x16, #0x3e00, lsl #48
-  .inst 0x00201090 //   235 ldz z62, [a+16256]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //   235 ldz z62, [a+16256]                   mlkem.py:32 > transforms.py:46
   add x4, x5, #512
   movk x4, #0x4400, lsl #48
-  .inst 0x00201044 //   247 stx x4,x5, [scratch+11776]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201044 //   247 stx x4,x5, [scratch+11776]           mlkem.py:32 > transforms.py:48
   add x5, x5, #640
   movk x5, #0x4600, lsl #48
-  .inst 0x00201045 //   249 stx x6,x7, [scratch+11904]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201045 //   249 stx x6,x7, [scratch+11904]           mlkem.py:32 > transforms.py:48
   add x6, x4, #256
-  .inst 0x00201066 //   251 sty y4,y5, [scratch+12032]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201066 //   251 sty y4,y5, [scratch+12032]           mlkem.py:32 > transforms.py:48
   movz x7, #0x1000
   movk x7, #0x400, lsl #16
-  .inst 0x00201127 //   241 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   241 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
   add x8, x5, #256
-  .inst 0x00201068 //   253 sty y6,y7, [scratch+12160]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201068 //   253 sty y6,y7, [scratch+12160]           mlkem.py:32 > transforms.py:48
   movz x9, #0x1040
   movk x9, #0x420, lsl #16
-  .inst 0x00201129 //   242 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   242 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
   movz x10, #0x1080
   movk x10, #0x440, lsl #16
-  .inst 0x0020112a //   243 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   243 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
   movz x11, #0x10c0
   movk x11, #0x460, lsl #16
-  .inst 0x0020112b //   244 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   244 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
   movz x12, #0x1400
   movk x12, #0x480, lsl #16
-  .inst 0x0020112c //   245 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   245 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
   movz x13, #0x1440
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020112d //   246 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   246 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
   movz x14, #0x1480
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020112e //   247 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   247 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
   movz x15, #0x14c0
   movk x15, #0x4e0, lsl #16
-  .inst 0x0020112f //   248 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   248 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
   movz x16, #0x1100
   movk x16, #0x500, lsl #16
-  .inst 0x00201130 //   249 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   249 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
   movz x4, #0x1140
   movk x4, #0x520, lsl #16
-  .inst 0x00201124 //   250 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   250 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
   movz x5, #0x1180
   movk x5, #0x540, lsl #16
-  .inst 0x00201125 //   251 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   251 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
   movz x6, #0x11c0
   movk x6, #0x560, lsl #16
-  .inst 0x00201126 //   252 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   252 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
   movz x7, #0x1500
   movk x7, #0x580, lsl #16
-  .inst 0x00201127 //   253 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   253 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
   add x8, x1, #448
   movk x8, #0x100, lsl #48
-  .inst 0x00201088 //   236 ldz z1, [a+448]                      mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   236 ldz z1, [a+448]                      mlkem.py:32 > transforms.py:46
   movz x9, #0x1540
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201129 //   254 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   254 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
   add x10, x1, #960
   movk x10, #0x300, lsl #48
-  .inst 0x0020108a //   237 ldz z3, [a+960]                      mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   237 ldz z3, [a+960]                      mlkem.py:32 > transforms.py:46
   movz x11, #0x1580
   movk x11, #0x5c0, lsl #16
-  .inst 0x0020112b //   255 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   255 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
   add x12, x1, #1472
   movk x12, #0x500, lsl #48
-  .inst 0x0020108c //   238 ldz z5, [a+1472]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   238 ldz z5, [a+1472]                     mlkem.py:32 > transforms.py:46
   movz x13, #0x15c0
   movk x13, #0x5e0, lsl #16
-  .inst 0x0020112d //   256 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   256 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
   add x14, x1, #1984
   movk x14, #0x700, lsl #48
-  .inst 0x0020108e //   239 ldz z7, [a+1984]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //   239 ldz z7, [a+1984]                     mlkem.py:32 > transforms.py:46
   add x15, x1, #2496
   movk x15, #0x900, lsl #48
-  .inst 0x0020108f //   240 ldz z9, [a+2496]                     mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   240 ldz z9, [a+2496]                     mlkem.py:32 > transforms.py:46
   add x16, x1, #3008
   movk x16, #0xb00, lsl #48
-  .inst 0x00201090 //   241 ldz z11, [a+3008]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //   241 ldz z11, [a+3008]                    mlkem.py:32 > transforms.py:46
   add x4, x2, #3, lsl #12
   movk x4, #0x4000, lsl #48
-  .inst 0x00201044 //   259 stx x0,x1, [scratch+12288]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201044 //   259 stx x0,x1, [scratch+12288]           mlkem.py:32 > transforms.py:48
   movz x5, #0x1000
   movk x5, #0x600, lsl #16
-  .inst 0x00201125 //   257 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   257 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
   add x6, x1, #3520
   movk x6, #0xd00, lsl #48
-  .inst 0x00201086 //   242 ldz z13, [a+3520]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   242 ldz z13, [a+3520]                    mlkem.py:32 > transforms.py:46
   movz x7, #0x1040
   movk x7, #0x620, lsl #16
-  .inst 0x00201127 //   258 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   258 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
   add x8, x1, #4032
   movk x8, #0xf00, lsl #48
-  .inst 0x00201088 //   243 ldz z15, [a+4032]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   243 ldz z15, [a+4032]                    mlkem.py:32 > transforms.py:46
   add x9, x4, #128
   movk x9, #0x4200, lsl #48
-  .inst 0x00201049 //   261 stx x2,x3, [scratch+12416]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201049 //   261 stx x2,x3, [scratch+12416]           mlkem.py:32 > transforms.py:48
   movz x10, #0x1080
   movk x10, #0x640, lsl #16
-  .inst 0x0020112a //   259 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   259 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
   add x11, x6, #1024
   movk x11, #0x1100, lsl #48
-  .inst 0x0020108b //   244 ldz z17, [a+4544]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   244 ldz z17, [a+4544]                    mlkem.py:32 > transforms.py:46
   movz x12, #0x10c0
   movk x12, #0x660, lsl #16
-  .inst 0x0020112c //   260 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   260 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
   add x13, x6, #1536
   movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //   245 ldz z19, [a+5056]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   245 ldz z19, [a+5056]                    mlkem.py:32 > transforms.py:46
   add x14, x4, #256
-  .inst 0x0020106e //   263 sty y0,y1, [scratch+12544]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020106e //   263 sty y0,y1, [scratch+12544]           mlkem.py:32 > transforms.py:48
   movz x15, #0x1400
   movk x15, #0x680, lsl #16
-  .inst 0x0020112f //   261 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   261 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
   add x16, x6, #2048
   movk x16, #0x1500, lsl #48
-  .inst 0x00201090 //   246 ldz z21, [a+5568]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201090 //   246 ldz z21, [a+5568]                    mlkem.py:32 > transforms.py:46
   movz x4, #0x1440
   movk x4, #0x6a0, lsl #16
-  .inst 0x00201124 //   262 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   262 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
   add x5, x6, #2560
   movk x5, #0x1700, lsl #48
-  .inst 0x00201085 //   247 ldz z23, [a+6080]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //   247 ldz z23, [a+6080]                    mlkem.py:32 > transforms.py:46
   add x6, x9, #256
-  .inst 0x00201066 //   265 sty y2,y3, [scratch+12672]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201066 //   265 sty y2,y3, [scratch+12672]           mlkem.py:32 > transforms.py:48
   movz x7, #0x1480
   movk x7, #0x6c0, lsl #16
-  .inst 0x00201127 //   263 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   263 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
   add x8, x8, #2560
   movk x8, #0x1900, lsl #48
-  .inst 0x00201088 //   248 ldz z25, [a+6592]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   248 ldz z25, [a+6592]                    mlkem.py:32 > transforms.py:46
   movz x9, #0x14c0
   movk x9, #0x6e0, lsl #16
-  .inst 0x00201129 //   264 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   264 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
   add x10, x5, #1024
   movk x10, #0x1b00, lsl #48
-  .inst 0x0020108a //   249 ldz z27, [a+7104]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   249 ldz z27, [a+7104]                    mlkem.py:32 > transforms.py:46
   add x11, x14, #256
   movk x11, #0x4400, lsl #48
-  .inst 0x0020104b //   267 stx x4,x5, [scratch+12800]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020104b //   267 stx x4,x5, [scratch+12800]           mlkem.py:32 > transforms.py:48
   movz x12, #0x1100
   movk x12, #0x700, lsl #16
-  .inst 0x0020112c //   265 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   265 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
   add x13, x5, #1536
   movk x13, #0x1d00, lsl #48
-  .inst 0x0020108d //   250 ldz z29, [a+7616]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108d //   250 ldz z29, [a+7616]                    mlkem.py:32 > transforms.py:46
   movz x14, #0x1140
   movk x14, #0x720, lsl #16
-  .inst 0x0020112e //   266 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   266 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
   add x15, x5, #2048
   movk x15, #0x1f00, lsl #48
-  .inst 0x0020108f //   251 ldz z31, [a+8128]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   251 ldz z31, [a+8128]                    mlkem.py:32 > transforms.py:46
   add x16, x6, #256
   movk x16, #0x4600, lsl #48
-  .inst 0x00201050 //   269 stx x6,x7, [scratch+12928]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201050 //   269 stx x6,x7, [scratch+12928]           mlkem.py:32 > transforms.py:48
   movz x4, #0x1180
   movk x4, #0x740, lsl #16
-  .inst 0x00201124 //   267 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   267 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
   add x5, x5, #2560
   movk x5, #0x2100, lsl #48
-  .inst 0x00201085 //   252 ldz z33, [a+8640]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //   252 ldz z33, [a+8640]                    mlkem.py:32 > transforms.py:46
   movz x6, #0x11c0
   movk x6, #0x760, lsl #16
-  .inst 0x00201126 //   268 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   268 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
   add x7, x8, #2560
   movk x7, #0x2300, lsl #48
-  .inst 0x00201087 //   253 ldz z35, [a+9152]                    mlkem.py:32 > transforms.py:45
+  .inst 0x00201087 //   253 ldz z35, [a+9152]                    mlkem.py:32 > transforms.py:46
   add x8, x11, #256
-  .inst 0x00201068 //   271 sty y4,y5, [scratch+13056]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201068 //   271 sty y4,y5, [scratch+13056]           mlkem.py:32 > transforms.py:48
   movz x9, #0x1500
   movk x9, #0x780, lsl #16
-  .inst 0x00201129 //   269 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   269 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
   add x10, x5, #1024
   movk x10, #0x2500, lsl #48
-  .inst 0x0020108a //   254 ldz z37, [a+9664]                    mlkem.py:32 > transforms.py:45
+  .inst 0x0020108a //   254 ldz z37, [a+9664]                    mlkem.py:32 > transforms.py:46
   movz x11, #0x1540
   movk x11, #0x7a0, lsl #16
-  .inst 0x0020112b //   270 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   270 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
   add x12, x5, #1536
   movk x12, #0x2700, lsl #48
-  .inst 0x0020108c //   255 ldz z39, [a+10176]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   255 ldz z39, [a+10176]                   mlkem.py:32 > transforms.py:46
   add x13, x16, #256
-  .inst 0x0020106d //   273 sty y6,y7, [scratch+13184]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020106d //   273 sty y6,y7, [scratch+13184]           mlkem.py:32 > transforms.py:48
   movz x14, #0x1580
   movk x14, #0x7c0, lsl #16
-  .inst 0x0020112e //   271 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   271 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
   add x15, x5, #2048
   movk x15, #0x2900, lsl #48
-  .inst 0x0020108f //   256 ldz z41, [a+10688]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   256 ldz z41, [a+10688]                   mlkem.py:32 > transforms.py:46
   movz x16, #0x15c0
   movk x16, #0x7e0, lsl #16
-  .inst 0x00201130 //   272 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   272 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
   add x4, x5, #2560
   movk x4, #0x2b00, lsl #48
-  .inst 0x00201084 //   257 ldz z43, [a+11200]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   257 ldz z43, [a+11200]                   mlkem.py:32 > transforms.py:46
   add x5, x5, #3072
   movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //   258 ldz z45, [a+11712]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //   258 ldz z45, [a+11712]                   mlkem.py:32 > transforms.py:46
   add x6, x7, #3072
   movk x6, #0x2f00, lsl #48
-  .inst 0x00201086 //   259 ldz z47, [a+12224]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201086 //   259 ldz z47, [a+12224]                   mlkem.py:32 > transforms.py:46
   add x7, x8, #256
   movk x7, #0x4000, lsl #48
-  .inst 0x00201047 //   275 stx x0,x1, [scratch+13312]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201047 //   275 stx x0,x1, [scratch+13312]           mlkem.py:32 > transforms.py:48
   add x8, x4, #1536
   movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //   260 ldz z49, [a+12736]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201088 //   260 ldz z49, [a+12736]                   mlkem.py:32 > transforms.py:46
   add x9, x4, #2048
   movk x9, #0x3300, lsl #48
-  .inst 0x00201089 //   261 ldz z51, [a+13248]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201089 //   261 ldz z51, [a+13248]                   mlkem.py:32 > transforms.py:46
   add x10, x7, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //   277 stx x2,x3, [scratch+13440]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020104a //   277 stx x2,x3, [scratch+13440]           mlkem.py:32 > transforms.py:48
   add x11, x4, #2560
   movk x11, #0x3500, lsl #48
-  .inst 0x0020108b //   262 ldz z53, [a+13760]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108b //   262 ldz z53, [a+13760]                   mlkem.py:32 > transforms.py:46
   add x12, x4, #3072
   movk x12, #0x3700, lsl #48
-  .inst 0x0020108c //   263 ldz z55, [a+14272]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108c //   263 ldz z55, [a+14272]                   mlkem.py:32 > transforms.py:46
   add x13, x7, #256
-  .inst 0x0020106d //   279 sty y0,y1, [scratch+13568]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020106d //   279 sty y0,y1, [scratch+13568]           mlkem.py:32 > transforms.py:48
   add x14, x4, #3584
   movk x14, #0x3900, lsl #48
-  .inst 0x0020108e //   264 ldz z57, [a+14784]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108e //   264 ldz z57, [a+14784]                   mlkem.py:32 > transforms.py:46
   add x15, x4, #1, lsl #12
   movk x15, #0x3b00, lsl #48
-  .inst 0x0020108f //   265 ldz z59, [a+15296]                   mlkem.py:32 > transforms.py:45
+  .inst 0x0020108f //   265 ldz z59, [a+15296]                   mlkem.py:32 > transforms.py:46
   add x16, x10, #256
-  .inst 0x00201070 //   281 sty y2,y3, [scratch+13696]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201070 //   281 sty y2,y3, [scratch+13696]           mlkem.py:32 > transforms.py:48
   add x4, x5, #1, lsl #12
   movk x4, #0x3d00, lsl #48
-  .inst 0x00201084 //   266 ldz z61, [a+15808]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201084 //   266 ldz z61, [a+15808]                   mlkem.py:32 > transforms.py:46
   add x5, x6, #1, lsl #12
   movk x5, #0x3f00, lsl #48
-  .inst 0x00201085 //   267 ldz z63, [a+16320]                   mlkem.py:32 > transforms.py:45
+  .inst 0x00201085 //   267 ldz z63, [a+16320]                   mlkem.py:32 > transforms.py:46
   add x6, x7, #512
   movk x6, #0x4400, lsl #48
-  .inst 0x00201046 //   283 stx x4,x5, [scratch+13824]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201046 //   283 stx x4,x5, [scratch+13824]           mlkem.py:32 > transforms.py:48
   add x7, x7, #640
   movk x7, #0x4600, lsl #48
-  .inst 0x00201047 //   285 stx x6,x7, [scratch+13952]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201047 //   285 stx x6,x7, [scratch+13952]           mlkem.py:32 > transforms.py:48
   add x8, x6, #256
-  .inst 0x00201068 //   287 sty y4,y5, [scratch+14080]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201068 //   287 sty y4,y5, [scratch+14080]           mlkem.py:32 > transforms.py:48
   movz x9, #0x1000
   movk x9, #0x410, lsl #16
-  .inst 0x00201129 //   273 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   273 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
   add x10, x7, #256
-  .inst 0x0020106a //   289 sty y6,y7, [scratch+14208]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020106a //   289 sty y6,y7, [scratch+14208]           mlkem.py:32 > transforms.py:48
   movz x11, #0x1040
   movk x11, #0x430, lsl #16
-  .inst 0x0020112b //   274 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   274 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
   movz x12, #0x1080
   movk x12, #0x450, lsl #16
-  .inst 0x0020112c //   275 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   275 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
   movz x13, #0x10c0
   movk x13, #0x470, lsl #16
-  .inst 0x0020112d //   276 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   276 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
   movz x14, #0x1400
   movk x14, #0x490, lsl #16
-  .inst 0x0020112e //   277 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   277 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
   movz x15, #0x1440
   movk x15, #0x4b0, lsl #16
-  .inst 0x0020112f //   278 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   278 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
   movz x16, #0x1480
   movk x16, #0x4d0, lsl #16
-  .inst 0x00201130 //   279 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   279 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
   movz x4, #0x14c0
   movk x4, #0x4f0, lsl #16
-  .inst 0x00201124 //   280 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   280 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
   movz x5, #0x1100
   movk x5, #0x510, lsl #16
-  .inst 0x00201125 //   281 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   281 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
   movz x6, #0x1140
   movk x6, #0x530, lsl #16
-  .inst 0x00201126 //   282 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   282 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
   movz x7, #0x1180
   movk x7, #0x550, lsl #16
-  .inst 0x00201127 //   283 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   283 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
   movz x8, #0x11c0
   movk x8, #0x570, lsl #16
-  .inst 0x00201128 //   284 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   284 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
   movz x9, #0x1500
   movk x9, #0x590, lsl #16
-  .inst 0x00201129 //   285 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   285 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
   movz x10, #0x1540
   movk x10, #0x5b0, lsl #16
-  .inst 0x0020112a //   286 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   286 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
   movz x11, #0x1580
   movk x11, #0x5d0, lsl #16
-  .inst 0x0020112b //   287 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   287 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
   movz x12, #0x15c0
   movk x12, #0x5f0, lsl #16
-  .inst 0x0020112c //   288 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112c //   288 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
   add x13, x2, #2048
   add x13, x13, #3, lsl #12
   movk x13, #0x4000, lsl #48
-  .inst 0x0020104d //   291 stx x0,x1, [scratch+14336]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020104d //   291 stx x0,x1, [scratch+14336]           mlkem.py:32 > transforms.py:48
   movz x14, #0x1000
   movk x14, #0x610, lsl #16
-  .inst 0x0020112e //   289 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   289 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
   movz x15, #0x1040
   movk x15, #0x630, lsl #16
-  .inst 0x0020112f //   290 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+  .inst 0x0020112f //   290 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
   add x16, x13, #128
   movk x16, #0x4200, lsl #48
-  .inst 0x00201050 //   293 stx x2,x3, [scratch+14464]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201050 //   293 stx x2,x3, [scratch+14464]           mlkem.py:32 > transforms.py:48
   movz x4, #0x1080
   movk x4, #0x650, lsl #16
-  .inst 0x00201124 //   291 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   291 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
   movz x5, #0x10c0
   movk x5, #0x670, lsl #16
-  .inst 0x00201125 //   292 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201125 //   292 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
   add x6, x13, #256
-  .inst 0x00201066 //   295 sty y0,y1, [scratch+14592]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201066 //   295 sty y0,y1, [scratch+14592]           mlkem.py:32 > transforms.py:48
   movz x7, #0x1400
   movk x7, #0x690, lsl #16
-  .inst 0x00201127 //   293 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   293 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
   movz x8, #0x1440
   movk x8, #0x6b0, lsl #16
-  .inst 0x00201128 //   294 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+  .inst 0x00201128 //   294 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
   add x9, x16, #256
-  .inst 0x00201069 //   297 sty y2,y3, [scratch+14720]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201069 //   297 sty y2,y3, [scratch+14720]           mlkem.py:32 > transforms.py:48
   movz x10, #0x1480
   movk x10, #0x6d0, lsl #16
-  .inst 0x0020112a //   295 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   295 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
   movz x11, #0x14c0
   movk x11, #0x6f0, lsl #16
-  .inst 0x0020112b //   296 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112b //   296 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
   add x12, x13, #512
   movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //   299 stx x4,x5, [scratch+14848]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020104c //   299 stx x4,x5, [scratch+14848]           mlkem.py:32 > transforms.py:48
   movz x13, #0x1100
   movk x13, #0x710, lsl #16
-  .inst 0x0020112d //   297 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112d //   297 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
   movz x14, #0x1140
   movk x14, #0x730, lsl #16
-  .inst 0x0020112e //   298 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112e //   298 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
   add x15, x6, #384
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //   301 stx x6,x7, [scratch+14976]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020104f //   301 stx x6,x7, [scratch+14976]           mlkem.py:32 > transforms.py:48
   movz x16, #0x1180
   movk x16, #0x750, lsl #16
-  .inst 0x00201130 //   299 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201130 //   299 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
   movz x4, #0x11c0
   movk x4, #0x770, lsl #16
-  .inst 0x00201124 //   300 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201124 //   300 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
   add x5, x12, #256
-  .inst 0x00201065 //   303 sty y4,y5, [scratch+15104]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201065 //   303 sty y4,y5, [scratch+15104]           mlkem.py:32 > transforms.py:48
   movz x6, #0x1500
   movk x6, #0x790, lsl #16
-  .inst 0x00201126 //   301 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201126 //   301 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
   movz x7, #0x1540
   movk x7, #0x7b0, lsl #16
-  .inst 0x00201127 //   302 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201127 //   302 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
   add x8, x15, #256
-  .inst 0x00201068 //   305 sty y6,y7, [scratch+15232]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201068 //   305 sty y6,y7, [scratch+15232]           mlkem.py:32 > transforms.py:48
   movz x9, #0x1580
   movk x9, #0x7d0, lsl #16
-  .inst 0x00201129 //   303 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201129 //   303 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
   movz x10, #0x15c0
   movk x10, #0x7f0, lsl #16
-  .inst 0x0020112a //   304 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020112a //   304 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
   add x11, x12, #512
   movk x11, #0x4000, lsl #48
-  .inst 0x0020104b //   307 stx x0,x1, [scratch+15360]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020104b //   307 stx x0,x1, [scratch+15360]           mlkem.py:32 > transforms.py:48
   add x12, x12, #640
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //   309 stx x2,x3, [scratch+15488]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020104c //   309 stx x2,x3, [scratch+15488]           mlkem.py:32 > transforms.py:48
   add x13, x3, #0
   movk x13, #0x5000, lsl #48
-  .inst 0x0020100d //   286 ldx x0,x1,x2,x3, [constants]         mlkem.py:32 > transforms.py:51
+  .inst 0x0020100d //   286 ldx x0,x1,x2,x3, [constants]         mlkem.py:32 > transforms.py:52
   add x14, x11, #256
-  .inst 0x0020106e //   311 sty y0,y1, [scratch+15616]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020106e //   311 sty y0,y1, [scratch+15616]           mlkem.py:32 > transforms.py:48
   add x15, x12, #256
-  .inst 0x0020106f //   313 sty y2,y3, [scratch+15744]           mlkem.py:32 > transforms.py:47
+  .inst 0x0020106f //   313 sty y2,y3, [scratch+15744]           mlkem.py:32 > transforms.py:48
   add x16, x2, #0
   movk x16, #0x5000, lsl #48
-  .inst 0x00201030 //   290 ldy y0,y1,y2,y3, [scratch]           mlkem.py:32 > transforms.py:51
+  .inst 0x00201030 //   290 ldy y0,y1,y2,y3, [scratch]           mlkem.py:32 > transforms.py:52
   add x4, x5, #768
-  .inst 0x00201044 //   315 stx x4,x5, [scratch+15872]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201044 //   315 stx x4,x5, [scratch+15872]           mlkem.py:32 > transforms.py:48
   add x5, x8, #768
-  .inst 0x00201045 //   317 stx x6,x7, [scratch+16000]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201045 //   317 stx x6,x7, [scratch+16000]           mlkem.py:32 > transforms.py:48
   movz x6, #0x800, lsl #16
   movk x6, #0x4000, lsl #48
-  .inst 0x002011c6 //   305 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:51
+  .inst 0x002011c6 //   305 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:52
   add x7, x3, #256
   movk x7, #0x5400, lsl #48
-  .inst 0x00201007 //   294 ldx x4,x5,x6,x7, [constants+256]     mlkem.py:32 > transforms.py:51
+  .inst 0x00201007 //   294 ldx x4,x5,x6,x7, [constants+256]     mlkem.py:32 > transforms.py:52
   add x8, x4, #256
-  .inst 0x00201068 //   319 sty y4,y5, [scratch+16128]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201068 //   319 sty y4,y5, [scratch+16128]           mlkem.py:32 > transforms.py:48
   add x9, x5, #256
-  .inst 0x00201069 //   321 sty y6,y7, [scratch+16256]           mlkem.py:32 > transforms.py:47
+  .inst 0x00201069 //   321 sty y6,y7, [scratch+16256]           mlkem.py:32 > transforms.py:48
   movz x10, #0x40
   movk x10, #0x401, lsl #16
   movk x10, #0xc00, lsl #32
   movk x10, #0x8000, lsl #48
-  .inst 0x0020128a //   309 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128a //   309 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x11, x2, #256
   movk x11, #0x5400, lsl #48
-  .inst 0x0020102b //   298 ldy y4,y5,y6,y7, [scratch+256]       mlkem.py:32 > transforms.py:51
+  .inst 0x0020102b //   298 ldy y4,y5,y6,y7, [scratch+256]       mlkem.py:32 > transforms.py:52
   add x12, x10, #64
   add x12, x12, #16, lsl #12
-  .inst 0x0020128c //   313 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128c //   313 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   add x13, x10, #128
   add x13, x13, #32, lsl #12
-  .inst 0x0020128d //   317 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128d //   317 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   add x14, x3, #512
   movk x14, #0x5000, lsl #48
-  .inst 0x0020100e //   302 ldx x0,x1,x2,x3, [constants+512]     mlkem.py:32 > transforms.py:51
+  .inst 0x0020100e //   302 ldx x0,x1,x2,x3, [constants+512]     mlkem.py:32 > transforms.py:52
   add x15, x10, #192
   add x15, x15, #48, lsl #12
-  .inst 0x0020128f //   321 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128f //   321 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   add x16, x16, #512
-  .inst 0x00201030 //   306 ldy y0,y1,y2,y3, [scratch+512]       mlkem.py:32 > transforms.py:51
+  .inst 0x00201030 //   306 ldy y0,y1,y2,y3, [scratch+512]       mlkem.py:32 > transforms.py:52
   add x4, x10, #256
   add x4, x4, #64, lsl #12
-  .inst 0x00201284 //   325 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201284 //   325 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   add x5, x10, #320
   add x5, x5, #80, lsl #12
-  .inst 0x00201285 //   329 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201285 //   329 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   add x6, x10, #384
   add x6, x6, #96, lsl #12
-  .inst 0x00201286 //   333 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201286 //   333 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   add x7, x7, #512
-  .inst 0x00201007 //   310 ldx x4,x5,x6,x7, [constants+768]     mlkem.py:32 > transforms.py:51
+  .inst 0x00201007 //   310 ldx x4,x5,x6,x7, [constants+768]     mlkem.py:32 > transforms.py:52
   sub x8, x10, #64
   sub x8, x8, #16, lsl #12
-  .inst 0x00201288 //   337 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201288 //   337 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   add x9, x11, #512
-  .inst 0x00201029 //   314 ldy y4,y5,y6,y7, [scratch+768]       mlkem.py:32 > transforms.py:51
-  .inst 0x0020128a //   341 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x0020128c //   345 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x0020128d //   349 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201029 //   314 ldy y4,y5,y6,y7, [scratch+768]       mlkem.py:32 > transforms.py:52
+  .inst 0x0020128a //   341 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x0020128c //   345 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x0020128d //   349 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   add x11, x14, #512
-  .inst 0x0020100b //   318 ldx x0,x1,x2,x3, [constants+1024]    mlkem.py:32 > transforms.py:51
-  .inst 0x0020128f //   353 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020100b //   318 ldx x0,x1,x2,x3, [constants+1024]    mlkem.py:32 > transforms.py:52
+  .inst 0x0020128f //   353 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   add x14, x16, #512
-  .inst 0x0020102e //   322 ldy y0,y1,y2,y3, [scratch+1024]      mlkem.py:32 > transforms.py:51
-  .inst 0x00201284 //   357 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x00201285 //   361 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x00201286 //   365 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020102e //   322 ldy y0,y1,y2,y3, [scratch+1024]      mlkem.py:32 > transforms.py:52
+  .inst 0x00201284 //   357 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x00201285 //   361 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x00201286 //   365 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   add x16, x7, #512
-  .inst 0x00201010 //   326 ldx x4,x5,x6,x7, [constants+1280]    mlkem.py:32 > transforms.py:51
-  .inst 0x00201288 //   369 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201010 //   326 ldx x4,x5,x6,x7, [constants+1280]    mlkem.py:32 > transforms.py:52
+  .inst 0x00201288 //   369 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   add x7, x9, #512
-  .inst 0x00201027 //   330 ldy y4,y5,y6,y7, [scratch+1280]      mlkem.py:32 > transforms.py:51
-  .inst 0x0020128a //   373 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x0020128c //   377 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x0020128d //   381 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201027 //   330 ldy y4,y5,y6,y7, [scratch+1280]      mlkem.py:32 > transforms.py:52
+  .inst 0x0020128a //   373 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x0020128c //   377 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x0020128d //   381 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   add x9, x11, #512
-  .inst 0x00201009 //   334 ldx x0,x1,x2,x3, [constants+1536]    mlkem.py:32 > transforms.py:51
-  .inst 0x0020128f //   385 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201009 //   334 ldx x0,x1,x2,x3, [constants+1536]    mlkem.py:32 > transforms.py:52
+  .inst 0x0020128f //   385 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   add x11, x14, #512
-  .inst 0x0020102b //   338 ldy y0,y1,y2,y3, [scratch+1536]      mlkem.py:32 > transforms.py:51
-  .inst 0x00201284 //   389 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x00201285 //   393 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x00201286 //   397 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020102b //   338 ldy y0,y1,y2,y3, [scratch+1536]      mlkem.py:32 > transforms.py:52
+  .inst 0x00201284 //   389 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x00201285 //   393 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x00201286 //   397 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   add x14, x16, #512
-  .inst 0x0020100e //   342 ldx x4,x5,x6,x7, [constants+1792]    mlkem.py:32 > transforms.py:51
-  .inst 0x00201288 //   401 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020100e //   342 ldx x4,x5,x6,x7, [constants+1792]    mlkem.py:32 > transforms.py:52
+  .inst 0x00201288 //   401 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   add x16, x7, #512
-  .inst 0x00201030 //   346 ldy y4,y5,y6,y7, [scratch+1792]      mlkem.py:32 > transforms.py:51
-  .inst 0x0020128a //   405 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201030 //   346 ldy y4,y5,y6,y7, [scratch+1792]      mlkem.py:32 > transforms.py:52
+  .inst 0x0020128a //   405 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x7, x3, #64
   add x7, x7, #4, lsl #12
-  .inst 0x00201027 //   350 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:65
-  .inst 0x0020128c //   409 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x0020128d //   413 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x0020128f //   417 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x00201284 //   421 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x00201285 //   425 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
-  .inst 0x00201286 //   429 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201027 //   350 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:69
+  .inst 0x0020128c //   409 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x0020128d //   413 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x0020128f //   417 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x00201284 //   421 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x00201285 //   425 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
+  .inst 0x00201286 //   429 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   movz x9, #0x5800
   movk x9, #0x400, lsl #16
-  .inst 0x00201109 //   435 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //   435 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
   movz x11, #0x5840
   movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   436 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x0020110b //   436 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
   movz x14, #0x5880
   movk x14, #0x480, lsl #16
-  .inst 0x0020110e //   437 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x0020110e //   437 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
   movz x8, #0x58c0
   movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   438 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201108 //   438 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   movz x16, #0x5900
   movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   439 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201110 //   439 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
   movz x10, #0x5940
   movk x10, #0x540, lsl #16
-  .inst 0x0020110a //   440 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //   440 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
   movz x7, #0x5980
   movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   441 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201107 //   441 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
   movz x12, #0x59c0
   movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //   442 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110c //   442 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
   movz x13, #0xb000, lsl #32
   movk x13, #0x8000, lsl #48
-  .inst 0x0020124d //   452 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124d //   452 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   443 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //   443 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
   add x15, x13, #1040, lsl #12
-  .inst 0x0020124f //   453 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124f //   453 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x11, #0x640, lsl #16
-  .inst 0x0020110b //   444 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x0020110b //   444 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
   add x4, x13, #2080, lsl #12
-  .inst 0x00201244 //   454 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //   454 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x14, #0x680, lsl #16
-  .inst 0x0020110e //   445 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110e //   445 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   add x5, x13, #3120, lsl #12
-  .inst 0x00201245 //   455 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //   455 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //   446 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201108 //   446 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   movk x13, #0x104, lsl #16
-  .inst 0x0020124d //   456 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124d //   456 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movz x6, #0x5900
   movk x6, #0x700, lsl #16
-  .inst 0x00201106 //   447 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201106 //   447 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
   add x7, x4, #3120, lsl #12
-  .inst 0x00201247 //   457 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //   457 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movz x12, #0x5940
   movk x12, #0x740, lsl #16
-  .inst 0x0020110c //   448 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110c //   448 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   movk x4, #0x186, lsl #16
-  .inst 0x00201244 //   458 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //   458 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movz x9, #0x5980
   movk x9, #0x780, lsl #16
-  .inst 0x00201109 //   449 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //   449 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   movk x5, #0x1c7, lsl #16
-  .inst 0x00201245 //   459 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //   459 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movz x11, #0x59c0
   movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   450 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110b //   450 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
   add x14, x13, #4032, lsl #12
-  .inst 0x0020124e //   460 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124e //   460 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x13, #0x241, lsl #16
-  .inst 0x0020124d //   461 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124d //   461 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   add x8, x4, #4032, lsl #12
-  .inst 0x00201248 //   462 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201248 //   462 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x4, #0x2c3, lsl #16
-  .inst 0x00201244 //   463 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //   463 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x5, #0x304, lsl #16
-  .inst 0x00201245 //   464 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //   464 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x7, #0x345, lsl #16
-  .inst 0x00201247 //   465 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //   465 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x13, #0x386, lsl #16
-  .inst 0x0020124d //   466 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124d //   466 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movk x14, #0x3c7, lsl #16
-  .inst 0x0020124e //   467 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124e //   467 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   movz x9, #0x1000, lsl #32
   movk x9, #0xa002, lsl #48
-  .inst 0x00201289 //   471 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201289 //   471 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x11, x9, #256, lsl #12
-  .inst 0x0020128b //   475 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x0020128b //   475 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x8, x9, #512, lsl #12
-  .inst 0x00201288 //   479 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201288 //   479 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x4, x9, #768, lsl #12
-  .inst 0x00201284 //   483 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201284 //   483 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   movz x5, #0x5800
   movk x5, #0x400, lsl #16
-  .inst 0x00201105 //   489 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
+  .inst 0x00201105 //   489 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
   movz x7, #0x5840
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //   490 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+  .inst 0x00201107 //   490 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
   movz x13, #0x5880
   movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   491 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x0020110d //   491 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
   movz x14, #0x58c0
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   492 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
-  .inst 0x00201110 //   493 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
-  .inst 0x0020110a //   494 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110e //   492 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
+  .inst 0x00201110 //   493 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
+  .inst 0x0020110a //   494 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
   movz x9, #0x5980
   movk x9, #0x580, lsl #16
-  .inst 0x00201109 //   495 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201109 //   495 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   movz x11, #0x59c0
   movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   496 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110b //   496 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   sub x8, x15, #1040, lsl #12
-  .inst 0x00201248 //   506 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201248 //   506 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movk x5, #0x600, lsl #16
-  .inst 0x00201105 //   497 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
-  .inst 0x0020124f //   507 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201105 //   497 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
+  .inst 0x0020124f //   507 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movk x7, #0x640, lsl #16
-  .inst 0x00201107 //   498 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x00201107 //   498 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
   add x4, x15, #1040, lsl #12
-  .inst 0x00201244 //   508 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //   508 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movk x13, #0x680, lsl #16
-  .inst 0x0020110d //   499 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110d //   499 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
   add x14, x15, #2080, lsl #12
-  .inst 0x0020124e //   509 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124e //   509 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movz x16, #0x58c0
   movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //   500 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201110 //   500 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   add x10, x15, #3120, lsl #12
-  .inst 0x0020124a //   510 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
-  .inst 0x00201106 //   501 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020124a //   510 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
+  .inst 0x00201106 //   501 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   movk x15, #0x145, lsl #16
-  .inst 0x0020124f //   511 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
-  .inst 0x0020110c //   502 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   511 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
+  .inst 0x0020110c //   502 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   movk x4, #0x186, lsl #16
-  .inst 0x00201244 //   512 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //   512 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movk x9, #0x780, lsl #16
-  .inst 0x00201109 //   503 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201109 //   503 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   movk x8, #0x1c7, lsl #16
-  .inst 0x00201248 //   513 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201248 //   513 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   504 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110b //   504 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   movz x5, #0x4c40
   movk x5, #0x400, lsl #16
   movk x5, #0x2200, lsl #48
-  .inst 0x00201105 //   512 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //   512 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x7, x5, #64
   add x7, x7, #512, lsl #12
-  .inst 0x00201107 //   513 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //   513 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x13, x10, #4032, lsl #12
-  .inst 0x0020124d //   514 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124d //   514 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x14, x5, #128
   add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   514 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //   514 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   movk x10, #0x241, lsl #16
-  .inst 0x0020124a //   515 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124a //   515 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x16, x5, #192
   add x16, x16, #1536, lsl #12
-  .inst 0x00201110 //   515 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //   515 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   movk x15, #0x282, lsl #16
-  .inst 0x0020124f //   516 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   516 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x6, x5, #256
   add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   516 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //   516 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   movk x4, #0x2c3, lsl #16
-  .inst 0x00201244 //   517 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //   517 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x12, x5, #320
   add x12, x12, #2560, lsl #12
-  .inst 0x0020110c //   517 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //   517 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x8, #0x304, lsl #16
-  .inst 0x00201248 //   518 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201248 //   518 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x9, x5, #384
   add x9, x9, #3072, lsl #12
-  .inst 0x00201109 //   518 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //   518 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x10, #0x345, lsl #16
-  .inst 0x0020124a //   519 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124a //   519 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movk x13, #0x386, lsl #16
-  .inst 0x0020124d //   520 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124d //   520 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   movk x15, #0x3c7, lsl #16
-  .inst 0x0020124f //   521 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   521 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   add x11, x5, #4032
   add x11, x11, #3583, lsl #12
-  .inst 0x0020110b //   519 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //   519 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x5, x3, #2304
   movk x5, #0x5400, lsl #48
-  .inst 0x00201005 //   511 ldx x4,x5,x6,x7, [constants+2304]    mlkem.py:32 > transforms.py:51
+  .inst 0x00201005 //   511 ldx x4,x5,x6,x7, [constants+2304]    mlkem.py:32 > transforms.py:52
   add x7, x2, #128
   add x7, x7, #4, lsl #12
   movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   529 sty y1, [scratch+16512]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201067 //   529 sty y1, [scratch+16512]              mlkem.py:32 > reductions.py:73
   add x14, x6, #3840
   add x14, x14, #2047, lsl #12
-  .inst 0x0020110e //   520 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //   520 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x16, x7, #512
   movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   530 sty y2, [scratch+17024]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //   530 sty y2, [scratch+17024]              mlkem.py:32 > reductions.py:73
   add x6, x6, #3904
   add x6, x6, #2559, lsl #12
-  .inst 0x00201106 //   521 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //   521 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x9, #0x4800
   movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //   527 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //   527 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x4, x7, #1024
   movk x4, #0x300, lsl #48
-  .inst 0x00201064 //   531 sty y3, [scratch+17536]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //   531 sty y3, [scratch+17536]              mlkem.py:32 > reductions.py:73
   add x12, x11, #192
   add x12, x12, #1536, lsl #12
-  .inst 0x0020110c //   522 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //   522 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x8, x7, #1536
   movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   532 sty y4, [scratch+18048]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //   532 sty y4, [scratch+18048]              mlkem.py:32 > reductions.py:73
   add x10, x11, #256
   add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   523 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //   523 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x13, x7, #2048
   movk x13, #0x500, lsl #48
-  .inst 0x0020106d //   533 sty y5, [scratch+18560]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //   533 sty y5, [scratch+18560]              mlkem.py:32 > reductions.py:73
   add x15, x11, #320
   add x15, x15, #2560, lsl #12
-  .inst 0x0020110f //   524 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //   524 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x11, x7, #2560
   movk x11, #0x600, lsl #48
-  .inst 0x0020106b //   534 sty y6, [scratch+19072]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //   534 sty y6, [scratch+19072]              mlkem.py:32 > reductions.py:73
   add x5, x6, #256
   add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //   525 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //   525 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x7, x7, #3072
   movk x7, #0x700, lsl #48
-  .inst 0x00201067 //   535 sty y7, [scratch+19584]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201067 //   535 sty y7, [scratch+19584]              mlkem.py:32 > reductions.py:73
   add x14, x6, #320
   add x14, x14, #2560, lsl #12
-  .inst 0x0020110e //   526 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //   526 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x16, x2, #3712
   add x16, x16, #4, lsl #12
-  .inst 0x00201070 //   536 sty y0, [scratch+20096]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //   536 sty y0, [scratch+20096]              mlkem.py:32 > reductions.py:73
   add x6, x6, #3968
   add x6, x6, #3071, lsl #12
-  .inst 0x00201106 //   528 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //   528 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x9, x16, #512
   movk x9, #0x100, lsl #48
-  .inst 0x00201069 //   537 sty y1, [scratch+20608]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //   537 sty y1, [scratch+20608]              mlkem.py:32 > reductions.py:73
   add x4, x10, #3904
   add x4, x4, #2559, lsl #12
-  .inst 0x00201104 //   529 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //   529 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x12, x16, #1024
   movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   538 sty y2, [scratch+21120]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //   538 sty y2, [scratch+21120]              mlkem.py:32 > reductions.py:73
   add x8, x10, #3968
   add x8, x8, #3071, lsl #12
-  .inst 0x00201108 //   530 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //   530 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x10, x16, #3, lsl #12
-  .inst 0x0020104a //   544 stx x0, [scratch+32384]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020104a //   544 stx x0, [scratch+32384]              mlkem.py:32 > reductions.py:73
   add x13, x3, #2048
   movk x13, #0x5000, lsl #48
-  .inst 0x0020100d //   519 ldx x0,x1,x2,x3, [constants+2048]    mlkem.py:32 > transforms.py:51
+  .inst 0x0020100d //   519 ldx x0,x1,x2,x3, [constants+2048]    mlkem.py:32 > transforms.py:52
   add x15, x16, #1536
   movk x15, #0x300, lsl #48
-  .inst 0x0020106f //   539 sty y3, [scratch+21632]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106f //   539 sty y3, [scratch+21632]              mlkem.py:32 > reductions.py:73
   add x11, x4, #128
   add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   531 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //   531 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x5, x16, #2048
   movk x5, #0x400, lsl #48
-  .inst 0x00201065 //   540 sty y4, [scratch+22144]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201065 //   540 sty y4, [scratch+22144]              mlkem.py:32 > reductions.py:73
   add x7, x4, #192
   add x7, x7, #1536, lsl #12
-  .inst 0x00201107 //   532 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //   532 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x14, x16, #2560
   movk x14, #0x500, lsl #48
-  .inst 0x0020106e //   541 sty y5, [scratch+22656]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106e //   541 sty y5, [scratch+22656]              mlkem.py:32 > reductions.py:73
   add x16, x4, #256
   add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   533 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //   533 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x6, x5, #1024
   movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   542 sty y6, [scratch+23168]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //   542 sty y6, [scratch+23168]              mlkem.py:32 > reductions.py:73
   add x9, x4, #320
   add x9, x9, #2560, lsl #12
-  .inst 0x00201109 //   534 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //   534 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x4, x5, #1536
   movk x4, #0x700, lsl #48
-  .inst 0x00201064 //   543 sty y7, [scratch+23680]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //   543 sty y7, [scratch+23680]              mlkem.py:32 > reductions.py:73
   add x12, x8, #320
   add x12, x12, #2560, lsl #12
-  .inst 0x0020110c //   535 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //   535 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x8, x10, #2, lsl #12
-  .inst 0x00201068 //   545 sty y0, [scratch+24192]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //   545 sty y0, [scratch+24192]              mlkem.py:32 > reductions.py:73
   add x10, x7, #3840
   add x10, x10, #2047, lsl #12
-  .inst 0x0020110a //   536 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //   536 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x13, x5, #2560
   movk x13, #0x100, lsl #48
-  .inst 0x0020106d //   546 sty y1, [scratch+24704]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //   546 sty y1, [scratch+24704]              mlkem.py:32 > reductions.py:73
   add x15, x7, #3904
   add x15, x15, #2559, lsl #12
-  .inst 0x0020110f //   537 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //   537 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x11, x5, #3072
   movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   547 sty y2, [scratch+25216]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //   547 sty y2, [scratch+25216]              mlkem.py:32 > reductions.py:73
   add x5, x7, #3968
   add x5, x5, #3071, lsl #12
-  .inst 0x00201105 //   538 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //   538 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x7, x8, #1536
   movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   548 sty y3, [scratch+25728]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201067 //   548 sty y3, [scratch+25728]              mlkem.py:32 > reductions.py:73
   add x14, x9, #3904
   add x14, x14, #2559, lsl #12
-  .inst 0x0020110e //   539 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //   539 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x16, x8, #2048
   movk x16, #0x400, lsl #48
-  .inst 0x00201070 //   549 sty y4, [scratch+26240]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //   549 sty y4, [scratch+26240]              mlkem.py:32 > reductions.py:73
   add x6, x9, #3968
   add x6, x6, #3071, lsl #12
-  .inst 0x00201106 //   540 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //   540 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x9, x8, #2560
   movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   550 sty y5, [scratch+26752]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //   550 sty y5, [scratch+26752]              mlkem.py:32 > reductions.py:73
   add x4, x12, #3968
   add x4, x4, #3071, lsl #12
-  .inst 0x00201104 //   541 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //   541 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x12, x8, #3072
   movk x12, #0x600, lsl #48
-  .inst 0x0020106c //   551 sty y6, [scratch+27264]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //   551 sty y6, [scratch+27264]              mlkem.py:32 > reductions.py:73
   add x8, x4, #64
   add x8, x8, #512, lsl #12
-  .inst 0x00201108 //   542 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //   542 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x10, x7, #2048
   movk x10, #0x700, lsl #48
-  .inst 0x0020106a //   552 sty y7, [scratch+27776]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //   552 sty y7, [scratch+27776]              mlkem.py:32 > reductions.py:73
   add x13, x4, #128
   add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //   543 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110d //   543 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x15, x2, #3712
   add x15, x15, #6, lsl #12
-  .inst 0x0020106f //   553 sty y0, [scratch+28288]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106f //   553 sty y0, [scratch+28288]              mlkem.py:32 > reductions.py:73
   add x11, x15, #512
   movk x11, #0x100, lsl #48
-  .inst 0x0020106b //   554 sty y1, [scratch+28800]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //   554 sty y1, [scratch+28800]              mlkem.py:32 > reductions.py:73
   add x5, x15, #1024
   movk x5, #0x200, lsl #48
-  .inst 0x00201065 //   555 sty y2, [scratch+29312]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201065 //   555 sty y2, [scratch+29312]              mlkem.py:32 > reductions.py:73
   add x7, x7, #1, lsl #12
-  .inst 0x00201067 //   556 sty y3, [scratch+29824]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201067 //   556 sty y3, [scratch+29824]              mlkem.py:32 > reductions.py:73
   add x14, x2, #2048
   movk x14, #0x5000, lsl #48
-  .inst 0x0020102e //   538 ldy y0,y1,y2,y3, [scratch+2048]      mlkem.py:32 > transforms.py:51
+  .inst 0x0020102e //   538 ldy y0,y1,y2,y3, [scratch+2048]      mlkem.py:32 > transforms.py:52
   add x16, x16, #1, lsl #12
-  .inst 0x00201070 //   557 sty y4, [scratch+30336]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //   557 sty y4, [scratch+30336]              mlkem.py:32 > reductions.py:73
   add x6, x9, #1, lsl #12
-  .inst 0x00201066 //   558 sty y5, [scratch+30848]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //   558 sty y5, [scratch+30848]              mlkem.py:32 > reductions.py:73
   add x9, x12, #1, lsl #12
-  .inst 0x00201069 //   559 sty y6, [scratch+31360]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //   559 sty y6, [scratch+31360]              mlkem.py:32 > reductions.py:73
   add x4, x10, #1, lsl #12
-  .inst 0x00201064 //   560 sty y7, [scratch+31872]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //   560 sty y7, [scratch+31872]              mlkem.py:32 > reductions.py:73
   add x12, x3, #64
   add x12, x12, #4, lsl #12
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   542 ldy y7, [constants+16448]            mlkem.py:32 > reductions.py:65
+  .inst 0x0020102c //   542 ldy y7, [constants+16448]            mlkem.py:32 > reductions.py:69
   movz x8, #0x800, lsl #16
   movk x8, #0x4000, lsl #48
-  .inst 0x002011c8 //   544 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:51
+  .inst 0x002011c8 //   544 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:52
   add x10, x2, #2304
   movk x10, #0x4400, lsl #48
-  .inst 0x0020102a //   543 ldy y4,y5, [scratch+2304]            mlkem.py:32 > transforms.py:51
+  .inst 0x0020102a //   543 ldy y4,y5, [scratch+2304]            mlkem.py:32 > transforms.py:52
   add x13, x2, #2432
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   545 ldy y6, [scratch+2432]               mlkem.py:32 > transforms.py:51
+  .inst 0x0020102d //   545 ldy y6, [scratch+2432]               mlkem.py:32 > transforms.py:52
   add x15, x2, #2496
-  .inst 0x0020102f //   546 ldy y0, [scratch+2496]               mlkem.py:32 > transforms.py:51
+  .inst 0x0020102f //   546 ldy y0, [scratch+2496]               mlkem.py:32 > transforms.py:52
   movz x11, #0x40
   movk x11, #0x401, lsl #16
   movk x11, #0xc00, lsl #32
   movk x11, #0x8000, lsl #48
-  .inst 0x0020128b //   548 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128b //   548 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x5, x11, #64
   add x5, x5, #16, lsl #12
-  .inst 0x00201285 //   552 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201285 //   552 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   add x7, x11, #128
   add x7, x7, #32, lsl #12
-  .inst 0x00201287 //   556 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201287 //   556 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   add x14, x3, #2560
   movk x14, #0x5000, lsl #48
-  .inst 0x0020100e //   547 ldx x0,x1,x2,x3, [constants+2560]    mlkem.py:32 > transforms.py:51
+  .inst 0x0020100e //   547 ldx x0,x1,x2,x3, [constants+2560]    mlkem.py:32 > transforms.py:52
   add x16, x11, #192
   add x16, x16, #48, lsl #12
-  .inst 0x00201290 //   560 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201290 //   560 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   add x6, x2, #2560
   movk x6, #0x5100, lsl #48
-  .inst 0x00201026 //   551 ldy y1,y2,y3,y4, [scratch+2560]      mlkem.py:32 > transforms.py:51
+  .inst 0x00201026 //   551 ldy y1,y2,y3,y4, [scratch+2560]      mlkem.py:32 > transforms.py:52
   add x9, x11, #256
   add x9, x9, #64, lsl #12
-  .inst 0x00201289 //   564 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201289 //   564 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   add x4, x11, #320
   add x4, x4, #80, lsl #12
-  .inst 0x00201284 //   568 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201284 //   568 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   add x12, x2, #2816
   movk x12, #0x4500, lsl #48
-  .inst 0x0020102c //   555 ldy y5,y6, [scratch+2816]            mlkem.py:32 > transforms.py:51
+  .inst 0x0020102c //   555 ldy y5,y6, [scratch+2816]            mlkem.py:32 > transforms.py:52
   add x8, x11, #4032
   add x8, x8, #95, lsl #12
-  .inst 0x00201288 //   572 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201288 //   572 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   add x10, x3, #2816
   movk x10, #0x5400, lsl #48
-  .inst 0x0020100a //   557 ldx x4,x5,x6,x7, [constants+2816]    mlkem.py:32 > transforms.py:51
+  .inst 0x0020100a //   557 ldx x4,x5,x6,x7, [constants+2816]    mlkem.py:32 > transforms.py:52
   sub x13, x11, #16, lsl #12
-  .inst 0x0020128d //   576 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128d //   576 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x15, x11, #64
-  .inst 0x0020128f //   580 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128f //   580 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   add x11, x5, #64
-  .inst 0x0020128b //   584 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128b //   584 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   add x5, x2, #2944
   movk x5, #0x5000, lsl #48
-  .inst 0x00201025 //   561 ldy y0,y1,y2,y3, [scratch+2944]      mlkem.py:32 > transforms.py:51
+  .inst 0x00201025 //   561 ldy y0,y1,y2,y3, [scratch+2944]      mlkem.py:32 > transforms.py:52
   add x7, x7, #64
-  .inst 0x00201287 //   588 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201287 //   588 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   add x14, x14, #512
-  .inst 0x0020100e //   565 ldx x0,x1,x2,x3, [constants+3072]    mlkem.py:32 > transforms.py:51
+  .inst 0x0020100e //   565 ldx x0,x1,x2,x3, [constants+3072]    mlkem.py:32 > transforms.py:52
   sub x16, x9, #16, lsl #12
-  .inst 0x00201290 //   592 matint z[:].32b += x[256].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201290 //   592 matint z[:].32b += x[256].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   add x6, x2, #3200
   movk x6, #0x4400, lsl #48
-  .inst 0x00201026 //   569 ldy y4,y5, [scratch+3200]            mlkem.py:32 > transforms.py:51
+  .inst 0x00201026 //   569 ldy y4,y5, [scratch+3200]            mlkem.py:32 > transforms.py:52
   sub x9, x4, #16, lsl #12
-  .inst 0x00201289 //   596 matint z[:].32b += x[320].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201289 //   596 matint z[:].32b += x[320].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   add x4, x2, #3328
   movk x4, #0x600, lsl #48
-  .inst 0x00201024 //   571 ldy y6, [scratch+3328]               mlkem.py:32 > transforms.py:51
+  .inst 0x00201024 //   571 ldy y6, [scratch+3328]               mlkem.py:32 > transforms.py:52
   sub x12, x8, #16, lsl #12
-  .inst 0x0020128c //   600 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128c //   600 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   add x8, x2, #3392
-  .inst 0x00201028 //   572 ldy y0, [scratch+3392]               mlkem.py:32 > transforms.py:51
+  .inst 0x00201028 //   572 ldy y0, [scratch+3392]               mlkem.py:32 > transforms.py:52
   add x10, x13, #112, lsl #12
-  .inst 0x0020128a //   604 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128a //   604 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x13, x3, #3328
   movk x13, #0x5400, lsl #48
-  .inst 0x0020100d //   573 ldx x4,x5,x6,x7, [constants+3328]    mlkem.py:32 > transforms.py:51
+  .inst 0x0020100d //   573 ldx x4,x5,x6,x7, [constants+3328]    mlkem.py:32 > transforms.py:52
   sub x15, x15, #16, lsl #12
-  .inst 0x0020128f //   608 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128f //   608 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   sub x11, x11, #16, lsl #12
-  .inst 0x0020128b //   612 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128b //   612 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   sub x5, x7, #16, lsl #12
-  .inst 0x00201285 //   616 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201285 //   616 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   add x7, x2, #3456
   movk x7, #0x5100, lsl #48
-  .inst 0x00201027 //   577 ldy y1,y2,y3,y4, [scratch+3456]      mlkem.py:32 > transforms.py:51
+  .inst 0x00201027 //   577 ldy y1,y2,y3,y4, [scratch+3456]      mlkem.py:32 > transforms.py:52
   sub x14, x16, #16, lsl #12
-  .inst 0x0020128e //   620 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128e //   620 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   add x16, x3, #3584
   movk x16, #0x5000, lsl #48
-  .inst 0x00201010 //   581 ldx x0,x1,x2,x3, [constants+3584]    mlkem.py:32 > transforms.py:51
+  .inst 0x00201010 //   581 ldx x0,x1,x2,x3, [constants+3584]    mlkem.py:32 > transforms.py:52
   sub x6, x9, #16, lsl #12
-  .inst 0x00201286 //   624 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201286 //   624 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   add x9, x2, #3712
   movk x9, #0x4500, lsl #48
-  .inst 0x00201029 //   585 ldy y5,y6, [scratch+3712]            mlkem.py:32 > transforms.py:51
+  .inst 0x00201029 //   585 ldy y5,y6, [scratch+3712]            mlkem.py:32 > transforms.py:52
   sub x4, x12, #16, lsl #12
-  .inst 0x00201284 //   628 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201284 //   628 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   sub x12, x10, #16, lsl #12
-  .inst 0x0020128c //   632 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128c //   632 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   add x8, x10, #64
-  .inst 0x00201288 //   636 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201288 //   636 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   add x10, x13, #512
-  .inst 0x0020100a //   587 ldx x4,x5,x6,x7, [constants+3840]    mlkem.py:32 > transforms.py:51
+  .inst 0x0020100a //   587 ldx x4,x5,x6,x7, [constants+3840]    mlkem.py:32 > transforms.py:52
   add x13, x15, #64
-  .inst 0x0020128d //   640 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128d //   640 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   add x15, x2, #3840
   movk x15, #0x5000, lsl #48
-  .inst 0x0020102f //   591 ldy y0,y1,y2,y3, [scratch+3840]      mlkem.py:32 > transforms.py:51
+  .inst 0x0020102f //   591 ldy y0,y1,y2,y3, [scratch+3840]      mlkem.py:32 > transforms.py:52
   sub x11, x5, #16, lsl #12
-  .inst 0x0020128b //   644 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128b //   644 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   add x5, x5, #64
-  .inst 0x00201285 //   648 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201285 //   648 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   sub x7, x6, #16, lsl #12
-  .inst 0x00201287 //   652 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201287 //   652 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   sub x14, x4, #16, lsl #12
-  .inst 0x0020128e //   656 matint z[:].32b += x[256].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x0020128e //   656 matint z[:].32b += x[256].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   sub x16, x12, #16, lsl #12
-  .inst 0x00201290 //   660 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201290 //   660 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   sub x6, x8, #16, lsl #12
-  .inst 0x00201286 //   664 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201286 //   664 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   add x9, x8, #64
-  .inst 0x00201289 //   668 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  .inst 0x00201289 //   668 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   movz x4, #0x5800
   movk x4, #0x400, lsl #16
-  .inst 0x00201104 //   674 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+  .inst 0x00201104 //   674 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
   movz x12, #0x5840
   movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   675 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x0020110c //   675 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
   movz x8, #0x5880
   movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   676 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x00201108 //   676 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
   movz x10, #0x58c0
   movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //   677 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //   677 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   movz x13, #0x5900
   movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   678 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110d //   678 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
   movz x15, #0x5940
   movk x15, #0x540, lsl #16
-  .inst 0x0020110f //   679 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110f //   679 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
   movz x11, #0x5980
   movk x11, #0x580, lsl #16
-  .inst 0x0020110b //   680 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110b //   680 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
   movz x5, #0x59c0
   movk x5, #0x5c0, lsl #16
-  .inst 0x00201105 //   681 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201105 //   681 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
   movz x7, #0x1c0
   movk x7, #0xb000, lsl #32
   movk x7, #0x8000, lsl #48
-  .inst 0x00201247 //   691 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //   691 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x4, #0x600, lsl #16
-  .inst 0x00201104 //   682 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x00201104 //   682 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
   add x14, x7, #1040, lsl #12
-  .inst 0x0020124e //   692 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124e //   692 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x12, #0x640, lsl #16
-  .inst 0x0020110c //   683 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x0020110c //   683 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
   add x16, x7, #2080, lsl #12
-  .inst 0x00201250 //   693 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201250 //   693 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x8, #0x680, lsl #16
-  .inst 0x00201108 //   684 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201108 //   684 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   add x6, x7, #3120, lsl #12
-  .inst 0x00201246 //   694 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201246 //   694 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //   685 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //   685 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   movk x7, #0x104, lsl #16
-  .inst 0x00201247 //   695 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //   695 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movz x9, #0x5900
   movk x9, #0x700, lsl #16
-  .inst 0x00201109 //   686 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //   686 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
   add x11, x6, #2080, lsl #12
-  .inst 0x0020124b //   696 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //   696 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movz x5, #0x5940
   movk x5, #0x740, lsl #16
-  .inst 0x00201105 //   687 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201105 //   687 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   add x4, x6, #3120, lsl #12
-  .inst 0x00201244 //   697 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //   697 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movz x14, #0x5980
   movk x14, #0x780, lsl #16
-  .inst 0x0020110e //   688 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110e //   688 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   movk x6, #0x1c7, lsl #16
-  .inst 0x00201246 //   698 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201246 //   698 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movz x12, #0x59c0
   movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   689 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110c //   689 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
   add x16, x7, #4032, lsl #12
-  .inst 0x00201250 //   699 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201250 //   699 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x7, #0x241, lsl #16
-  .inst 0x00201247 //   700 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //   700 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   add x10, x4, #4032, lsl #12
-  .inst 0x0020124a //   701 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124a //   701 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x4, #0x2c3, lsl #16
-  .inst 0x00201244 //   702 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //   702 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x6, #0x304, lsl #16
-  .inst 0x00201246 //   703 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201246 //   703 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x7, #0x345, lsl #16
-  .inst 0x00201247 //   704 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //   704 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x11, #0x386, lsl #16
-  .inst 0x0020124b //   705 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //   705 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x16, #0x3c7, lsl #16
-  .inst 0x00201250 //   706 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201250 //   706 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movz x14, #0x1000, lsl #32
   movk x14, #0xa002, lsl #48
-  .inst 0x0020128e //   710 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x0020128e //   710 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x12, x14, #256, lsl #12
-  .inst 0x0020128c //   714 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x0020128c //   714 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x10, x14, #512, lsl #12
-  .inst 0x0020128a //   718 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x0020128a //   718 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x4, x14, #768, lsl #12
-  .inst 0x00201284 //   722 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201284 //   722 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   movz x6, #0x5800
   movk x6, #0x400, lsl #16
-  .inst 0x00201106 //   728 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
+  .inst 0x00201106 //   728 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
   movz x7, #0x5840
   movk x7, #0x440, lsl #16
-  .inst 0x00201107 //   729 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+  .inst 0x00201107 //   729 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
   movz x11, #0x5880
   movk x11, #0x480, lsl #16
-  .inst 0x0020110b //   730 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x0020110b //   730 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
   movz x16, #0x58c0
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //   731 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
-  .inst 0x0020110d //   732 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
-  .inst 0x0020110f //   733 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201110 //   731 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
+  .inst 0x0020110d //   732 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
+  .inst 0x0020110f //   733 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
   movz x14, #0x5980
   movk x14, #0x580, lsl #16
-  .inst 0x0020110e //   734 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110e //   734 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   movz x12, #0x59c0
   movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //   735 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110c //   735 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   movz x10, #0x1c0
   movk x10, #0xb000, lsl #32
   movk x10, #0x8000, lsl #48
-  .inst 0x0020124a //   745 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124a //   745 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x6, #0x600, lsl #16
-  .inst 0x00201106 //   736 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+  .inst 0x00201106 //   736 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
   add x4, x10, #1040, lsl #12
-  .inst 0x00201244 //   746 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //   746 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x7, #0x640, lsl #16
-  .inst 0x00201107 //   737 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x00201107 //   737 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
   add x11, x10, #2080, lsl #12
-  .inst 0x0020124b //   747 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
-  .inst 0x00201108 //   738 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020124b //   747 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
+  .inst 0x00201108 //   738 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
   add x16, x10, #3120, lsl #12
-  .inst 0x00201250 //   748 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201250 //   748 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movz x13, #0x58c0
   movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   739 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110d //   739 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   movk x10, #0x104, lsl #16
-  .inst 0x0020124a //   749 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
-  .inst 0x00201109 //   740 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020124a //   749 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
+  .inst 0x00201109 //   740 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   movk x4, #0x145, lsl #16
-  .inst 0x00201244 //   750 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
-  .inst 0x00201105 //   741 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //   750 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
+  .inst 0x00201105 //   741 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   add x15, x10, #2080, lsl #12
-  .inst 0x0020124f //   751 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   751 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x14, #0x780, lsl #16
-  .inst 0x0020110e //   742 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110e //   742 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   add x12, x10, #3120, lsl #12
-  .inst 0x0020124c //   752 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124c //   752 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movz x6, #0x59c0
   movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //   743 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201106 //   743 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   movz x7, #0x4d00
   movk x7, #0x400, lsl #16
   movk x7, #0x2200, lsl #48
-  .inst 0x00201107 //   751 extrh y[256] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //   751 extrh y[256] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x11, x7, #64
   add x11, x11, #512, lsl #12
-  .inst 0x0020110b //   752 extrh y[320] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //   752 extrh y[320] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x8, x7, #128
   add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   753 extrh y[384] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //   753 extrh y[384] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x16, x7, #3840
   add x16, x16, #1535, lsl #12
-  .inst 0x00201110 //   754 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //   754 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:73
   add x13, x7, #3904
   add x13, x13, #2047, lsl #12
-  .inst 0x0020110d //   755 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110d //   755 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x10, x7, #3968
   add x10, x10, #2559, lsl #12
-  .inst 0x0020110a //   756 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //   756 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x9, x7, #4032
   add x9, x9, #3071, lsl #12
-  .inst 0x00201109 //   757 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //   757 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x4, x4, #2992, lsl #12
-  .inst 0x00201244 //   753 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //   753 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   add x5, x12, #1952, lsl #12
-  .inst 0x00201245 //   754 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201245 //   754 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   add x15, x12, #2992, lsl #12
-  .inst 0x0020124f //   755 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //   755 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   add x14, x12, #4032, lsl #12
-  .inst 0x0020124e //   756 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124e //   756 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x12, #0x304, lsl #16
-  .inst 0x0020124c //   757 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124c //   757 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x4, #0x345, lsl #16
-  .inst 0x00201244 //   758 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //   758 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x5, #0x386, lsl #16
-  .inst 0x00201245 //   759 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201245 //   759 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   add x6, x12, #3120, lsl #12
-  .inst 0x00201246 //   760 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201246 //   760 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   add x7, x2, #192
   add x7, x7, #4, lsl #12
   movk x7, #0x400, lsl #48
-  .inst 0x00201067 //   768 sty y4, [scratch+16576]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201067 //   768 sty y4, [scratch+16576]              mlkem.py:32 > reductions.py:73
   add x11, x8, #3968
   add x11, x11, #2559, lsl #12
-  .inst 0x0020110b //   758 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //   758 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x8, x7, #512
   movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   769 sty y5, [scratch+17088]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //   769 sty y5, [scratch+17088]              mlkem.py:32 > reductions.py:73
   add x16, x9, #128
   add x16, x16, #1024, lsl #12
-  .inst 0x00201110 //   759 extrh y[320] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //   759 extrh y[320] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x13, x7, #1024
   movk x13, #0x600, lsl #48
-  .inst 0x0020106d //   770 sty y6, [scratch+17600]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //   770 sty y6, [scratch+17600]              mlkem.py:32 > reductions.py:73
   add x10, x9, #192
   add x10, x10, #1536, lsl #12
-  .inst 0x0020110a //   760 extrh y[384] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //   760 extrh y[384] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x9, x2, #1728
   add x9, x9, #4, lsl #12
-  .inst 0x00201069 //   771 sty y0, [scratch+18112]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //   771 sty y0, [scratch+18112]              mlkem.py:32 > reductions.py:73
   add x15, x10, #3712
   add x15, x15, #511, lsl #12
-  .inst 0x0020110f //   761 extrh y[0] = z[20].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //   761 extrh y[0] = z[20].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x14, x9, #512
   movk x14, #0x100, lsl #48
-  .inst 0x0020106e //   772 sty y1, [scratch+18624]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106e //   772 sty y1, [scratch+18624]              mlkem.py:32 > reductions.py:73
   add x12, x10, #3776
   add x12, x12, #1023, lsl #12
-  .inst 0x0020110c //   762 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //   762 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x4, x9, #1024
   movk x4, #0x200, lsl #48
-  .inst 0x00201064 //   773 sty y2, [scratch+19136]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //   773 sty y2, [scratch+19136]              mlkem.py:32 > reductions.py:73
   add x5, x10, #3840
   add x5, x5, #1535, lsl #12
-  .inst 0x00201105 //   763 extrh y[128] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //   763 extrh y[128] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x6, x9, #1536
   movk x6, #0x300, lsl #48
-  .inst 0x00201066 //   774 sty y3, [scratch+19648]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //   774 sty y3, [scratch+19648]              mlkem.py:32 > reductions.py:73
   add x7, x10, #3904
   add x7, x7, #2047, lsl #12
-  .inst 0x00201107 //   764 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //   764 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x10, #0x4800
   movk x10, #0x7e0, lsl #16
-  .inst 0x0020110a //   766 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //   766 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x11, x9, #2048
   movk x11, #0x400, lsl #48
   add x8, x3, #1, lsl #12
@@ -2719,509 +2719,509 @@ RAW_ENTRY:
   movk x14, #0x480, lsl #16
   movz x12, #0x6
   1: // for i0 < 6
-    .inst 0x0020106b //   775 sty y4, [scratch+64*i0+20160]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106b //   775 sty y4, [scratch+64*i0+20160]        mlkem.py:32 > reductions.py:73
     add x4, x11, #512
     movk x4, #0x500, lsl #48
-    .inst 0x00201064 //   776 sty y5, [scratch+64*i0+20672]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //   776 sty y5, [scratch+64*i0+20672]        mlkem.py:32 > reductions.py:73
     add x5, x11, #1024
     movk x5, #0x600, lsl #48
-    .inst 0x00201065 //   777 sty y6, [scratch+64*i0+21184]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201065 //   777 sty y6, [scratch+64*i0+21184]        mlkem.py:32 > reductions.py:73
     add x6, x11, #1536
     movk x6, #0x0, lsl #48
-    .inst 0x00201066 //   778 sty y0, [scratch+64*i0+21696]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201066 //   778 sty y0, [scratch+64*i0+21696]        mlkem.py:32 > reductions.py:73
     add x7, x11, #2048
     movk x7, #0x100, lsl #48
-    .inst 0x00201067 //   779 sty y1, [scratch+64*i0+22208]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //   779 sty y1, [scratch+64*i0+22208]        mlkem.py:32 > reductions.py:73
     add x10, x11, #2560
     movk x10, #0x200, lsl #48
-    .inst 0x0020106a //   780 sty y2, [scratch+64*i0+22720]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //   780 sty y2, [scratch+64*i0+22720]        mlkem.py:32 > reductions.py:73
     add x4, x11, #3072
     movk x4, #0x300, lsl #48
-    .inst 0x00201064 //   781 sty y3, [scratch+64*i0+23232]        mlkem.py:32 > reductions.py:69
-    .inst 0x0020110d //   765 extrh y[256] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //   781 sty y3, [scratch+64*i0+23232]        mlkem.py:32 > reductions.py:73
+    .inst 0x0020110d //   765 extrh y[256] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x5, x13, #64
     add x5, x5, #512, lsl #12
-    .inst 0x00201105 //   767 extrh y[320] = z[30].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //   767 extrh y[320] = z[30].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x6, x13, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //   768 extrh y[384] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201106 //   768 extrh y[384] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x7, x13, #3840
     add x7, x7, #1535, lsl #12
-    .inst 0x00201107 //   769 extrh y[0] = z[34].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201107 //   769 extrh y[0] = z[34].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x10, x13, #3904
     add x10, x10, #2047, lsl #12
-    .inst 0x0020110a //   770 extrh y[64] = z[36].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //   770 extrh y[64] = z[36].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x4, x13, #3968
     add x4, x4, #2559, lsl #12
-    .inst 0x00201104 //   771 extrh y[128] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //   771 extrh y[128] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x5, x13, #4032
     add x5, x5, #3071, lsl #12
-    .inst 0x00201105 //   772 extrh y[192] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //   772 extrh y[192] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x6, x11, #3, lsl #12
     movk x6, #0x0, lsl #48
-    .inst 0x00201046 //   783 stx x0, [scratch+64*i0+32448]        mlkem.py:32 > reductions.py:69
-    .inst 0x00201008 //   759 ldx x0,x1,x2,x3, [constants+2048*i0+4096] mlkem.py:32 > transforms.py:51
+    .inst 0x00201046 //   783 stx x0, [scratch+64*i0+32448]        mlkem.py:32 > reductions.py:73
+    .inst 0x00201008 //   759 ldx x0,x1,x2,x3, [constants+2048*i0+4096] mlkem.py:32 > transforms.py:52
     add x7, x11, #3584
-    .inst 0x00201067 //   782 sty y4, [scratch+64*i0+23744]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //   782 sty y4, [scratch+64*i0+23744]        mlkem.py:32 > reductions.py:73
     add x10, x11, #1, lsl #12
     movk x10, #0x500, lsl #48
-    .inst 0x0020106a //   784 sty y5, [scratch+64*i0+24256]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //   784 sty y5, [scratch+64*i0+24256]        mlkem.py:32 > reductions.py:73
     add x4, x7, #1024
     movk x4, #0x600, lsl #48
-    .inst 0x00201064 //   785 sty y6, [scratch+64*i0+24768]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //   785 sty y6, [scratch+64*i0+24768]        mlkem.py:32 > reductions.py:73
     add x5, x7, #1536
     movk x5, #0x0, lsl #48
-    .inst 0x00201065 //   786 sty y0, [scratch+64*i0+25280]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201065 //   786 sty y0, [scratch+64*i0+25280]        mlkem.py:32 > reductions.py:73
     add x6, x7, #2048
     movk x6, #0x100, lsl #48
-    .inst 0x00201066 //   787 sty y1, [scratch+64*i0+25792]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201066 //   787 sty y1, [scratch+64*i0+25792]        mlkem.py:32 > reductions.py:73
     add x7, x7, #2560
     movk x7, #0x200, lsl #48
-    .inst 0x00201067 //   788 sty y2, [scratch+64*i0+26304]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //   788 sty y2, [scratch+64*i0+26304]        mlkem.py:32 > reductions.py:73
     add x10, x10, #2560
     movk x10, #0x300, lsl #48
-    .inst 0x0020106a //   789 sty y3, [scratch+64*i0+26816]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //   789 sty y3, [scratch+64*i0+26816]        mlkem.py:32 > reductions.py:73
     add x4, x13, #3584, lsl #12
-    .inst 0x00201104 //   773 extrh y[256] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //   773 extrh y[256] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x5, x13, #64
     movk x5, #0x6c0, lsl #16
-    .inst 0x00201105 //   774 extrh y[320] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //   774 extrh y[320] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x6, x13, #128
     movk x6, #0x6e0, lsl #16
-    .inst 0x00201106 //   775 extrh y[384] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201106 //   775 extrh y[384] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x7, x13, #256
     movk x7, #0x700, lsl #16
-    .inst 0x00201107 //   776 extrh y[0] = z[48].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201107 //   776 extrh y[0] = z[48].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     sub x10, x13, #192
     movk x10, #0x720, lsl #16
-    .inst 0x0020110a //   777 extrh y[64] = z[50].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //   777 extrh y[64] = z[50].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     sub x4, x13, #128
     movk x4, #0x740, lsl #16
-    .inst 0x00201104 //   778 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //   778 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x5, x13, #64
     movk x5, #0x760, lsl #16
-    .inst 0x00201105 //   779 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //   779 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x6, x8, #256
     movk x6, #0x5400, lsl #48
-    .inst 0x00201006 //   773 ldx x4,x5,x6,x7, [constants+2048*i0+4352] mlkem.py:32 > transforms.py:51
+    .inst 0x00201006 //   773 ldx x4,x5,x6,x7, [constants+2048*i0+4352] mlkem.py:32 > transforms.py:52
     add x7, x11, #3072
     add x7, x7, #1, lsl #12
-    .inst 0x00201067 //   790 sty y4, [scratch+64*i0+27328]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //   790 sty y4, [scratch+64*i0+27328]        mlkem.py:32 > reductions.py:73
     add x10, x7, #512
     movk x10, #0x500, lsl #48
-    .inst 0x0020106a //   791 sty y5, [scratch+64*i0+27840]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //   791 sty y5, [scratch+64*i0+27840]        mlkem.py:32 > reductions.py:73
     add x4, x11, #2, lsl #12
     movk x4, #0x600, lsl #48
-    .inst 0x00201064 //   792 sty y6, [scratch+64*i0+28352]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //   792 sty y6, [scratch+64*i0+28352]        mlkem.py:32 > reductions.py:73
     add x5, x4, #512
     movk x5, #0x0, lsl #48
-    .inst 0x00201065 //   793 sty y0, [scratch+64*i0+28864]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201065 //   793 sty y0, [scratch+64*i0+28864]        mlkem.py:32 > reductions.py:73
     add x6, x4, #1024
     movk x6, #0x100, lsl #48
-    .inst 0x00201066 //   794 sty y1, [scratch+64*i0+29376]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201066 //   794 sty y1, [scratch+64*i0+29376]        mlkem.py:32 > reductions.py:73
     add x7, x4, #1536
     movk x7, #0x200, lsl #48
-    .inst 0x00201067 //   795 sty y2, [scratch+64*i0+29888]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //   795 sty y2, [scratch+64*i0+29888]        mlkem.py:32 > reductions.py:73
     add x10, x4, #2048
     movk x10, #0x300, lsl #48
-    .inst 0x0020106a //   796 sty y3, [scratch+64*i0+30400]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //   796 sty y3, [scratch+64*i0+30400]        mlkem.py:32 > reductions.py:73
     add x4, x13, #0
     movk x4, #0x780, lsl #16
-    .inst 0x00201104 //   780 extrh y[256] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //   780 extrh y[256] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x5, x13, #64
     movk x5, #0x7a0, lsl #16
-    .inst 0x00201105 //   781 extrh y[320] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //   781 extrh y[320] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x6, x13, #128
     movk x6, #0x7c0, lsl #16
-    .inst 0x00201106 //   782 extrh y[384] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
-    .inst 0x00201030 //   779 ldy y0,y1,y2,y3, [scratch+2048*i0+4096] mlkem.py:32 > transforms.py:51
+    .inst 0x00201106 //   782 extrh y[384] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
+    .inst 0x00201030 //   779 ldy y0,y1,y2,y3, [scratch+2048*i0+4096] mlkem.py:32 > transforms.py:52
     add x7, x11, #2560
     add x7, x7, #2, lsl #12
-    .inst 0x00201067 //   797 sty y4, [scratch+64*i0+30912]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //   797 sty y4, [scratch+64*i0+30912]        mlkem.py:32 > reductions.py:73
     add x10, x7, #512
     movk x10, #0x500, lsl #48
-    .inst 0x0020106a //   798 sty y5, [scratch+64*i0+31424]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //   798 sty y5, [scratch+64*i0+31424]        mlkem.py:32 > reductions.py:73
     add x4, x7, #1024
     movk x4, #0x600, lsl #48
-    .inst 0x00201064 //   799 sty y6, [scratch+64*i0+31936]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //   799 sty y6, [scratch+64*i0+31936]        mlkem.py:32 > reductions.py:73
     add x5, x16, #256
     movk x5, #0x4400, lsl #48
-    .inst 0x00201025 //   783 ldy y4,y5, [scratch+2048*i0+4352]    mlkem.py:32 > transforms.py:51
+    .inst 0x00201025 //   783 ldy y4,y5, [scratch+2048*i0+4352]    mlkem.py:32 > transforms.py:52
     add x6, x16, #384
     movk x6, #0x600, lsl #48
-    .inst 0x00201026 //   785 ldy y6, [scratch+2048*i0+4480]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201026 //   785 ldy y6, [scratch+2048*i0+4480]       mlkem.py:32 > transforms.py:52
     movz x7, #0x800, lsl #16
     movk x7, #0x4000, lsl #48
-    .inst 0x002011c7 //   783 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:51
+    .inst 0x002011c7 //   783 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:52
     add x10, x16, #448
     movk x10, #0x0, lsl #48
-    .inst 0x0020102a //   786 ldy y0, [scratch+2048*i0+4544]       mlkem.py:32 > transforms.py:51
+    .inst 0x0020102a //   786 ldy y0, [scratch+2048*i0+4544]       mlkem.py:32 > transforms.py:52
     movz x4, #0x40
     movk x4, #0x401, lsl #16
     movk x4, #0xc00, lsl #32
     movk x4, #0x8000, lsl #48
-    .inst 0x00201284 //   787 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201284 //   787 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     add x5, x4, #64
     add x5, x5, #16, lsl #12
-    .inst 0x00201285 //   791 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   791 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     add x6, x4, #128
     add x6, x6, #32, lsl #12
-    .inst 0x00201286 //   795 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201286 //   795 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     add x7, x8, #512
-    .inst 0x00201007 //   787 ldx x0,x1,x2,x3, [constants+2048*i0+4608] mlkem.py:32 > transforms.py:51
+    .inst 0x00201007 //   787 ldx x0,x1,x2,x3, [constants+2048*i0+4608] mlkem.py:32 > transforms.py:52
     add x10, x4, #192
     add x10, x10, #48, lsl #12
-    .inst 0x0020128a //   799 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x0020128a //   799 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     add x4, x16, #512
     movk x4, #0x5100, lsl #48
-    .inst 0x00201024 //   791 ldy y1,y2,y3,y4, [scratch+2048*i0+4608] mlkem.py:32 > transforms.py:51
+    .inst 0x00201024 //   791 ldy y1,y2,y3,y4, [scratch+2048*i0+4608] mlkem.py:32 > transforms.py:52
     add x5, x5, #192
     add x5, x5, #48, lsl #12
-    .inst 0x00201285 //   803 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   803 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     add x6, x6, #192
     add x6, x6, #48, lsl #12
-    .inst 0x00201286 //   807 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201286 //   807 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     add x7, x16, #768
     movk x7, #0x4500, lsl #48
-    .inst 0x00201027 //   795 ldy y5,y6, [scratch+2048*i0+4864]    mlkem.py:32 > transforms.py:51
+    .inst 0x00201027 //   795 ldy y5,y6, [scratch+2048*i0+4864]    mlkem.py:32 > transforms.py:52
     add x10, x10, #3840
     add x10, x10, #47, lsl #12
-    .inst 0x0020128a //   811 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x0020128a //   811 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     add x4, x8, #768
     movk x4, #0x5400, lsl #48
-    .inst 0x00201004 //   797 ldx x4,x5,x6,x7, [constants+2048*i0+4864] mlkem.py:32 > transforms.py:51
+    .inst 0x00201004 //   797 ldx x4,x5,x6,x7, [constants+2048*i0+4864] mlkem.py:32 > transforms.py:52
     sub x5, x5, #256
     sub x5, x5, #80, lsl #12
-    .inst 0x00201285 //   815 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   815 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     sub x6, x6, #256
     sub x6, x6, #80, lsl #12
-    .inst 0x00201286 //   819 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201286 //   819 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     sub x7, x10, #3904
     sub x7, x7, #79, lsl #12
-    .inst 0x00201287 //   823 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201287 //   823 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     add x10, x16, #896
-    .inst 0x0020102a //   801 ldy y0,y1,y2,y3, [scratch+2048*i0+4992] mlkem.py:32 > transforms.py:51
+    .inst 0x0020102a //   801 ldy y0,y1,y2,y3, [scratch+2048*i0+4992] mlkem.py:32 > transforms.py:52
     add x4, x5, #192
     add x4, x4, #48, lsl #12
-    .inst 0x00201284 //   827 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201284 //   827 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     add x5, x8, #1024
-    .inst 0x00201005 //   805 ldx x0,x1,x2,x3, [constants+2048*i0+5120] mlkem.py:32 > transforms.py:51
+    .inst 0x00201005 //   805 ldx x0,x1,x2,x3, [constants+2048*i0+5120] mlkem.py:32 > transforms.py:52
     add x6, x6, #192
     add x6, x6, #48, lsl #12
-    .inst 0x00201286 //   831 matint z[:].32b += x[256].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201286 //   831 matint z[:].32b += x[256].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     add x7, x16, #1152
     movk x7, #0x4400, lsl #48
-    .inst 0x00201027 //   809 ldy y4,y5, [scratch+2048*i0+5248]    mlkem.py:32 > transforms.py:51
+    .inst 0x00201027 //   809 ldy y4,y5, [scratch+2048*i0+5248]    mlkem.py:32 > transforms.py:52
     add x10, x4, #128
     add x10, x10, #32, lsl #12
-    .inst 0x0020128a //   835 matint z[:].32b += x[320].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x0020128a //   835 matint z[:].32b += x[320].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     add x4, x16, #1280
     movk x4, #0x600, lsl #48
-    .inst 0x00201024 //   811 ldy y6, [scratch+2048*i0+5376]       mlkem.py:32 > transforms.py:51
+    .inst 0x00201024 //   811 ldy y6, [scratch+2048*i0+5376]       mlkem.py:32 > transforms.py:52
     add x5, x6, #3776
     add x5, x5, #31, lsl #12
-    .inst 0x00201285 //   839 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   839 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     add x6, x6, #3840
     add x6, x6, #47, lsl #12
-    .inst 0x00201286 //   843 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201286 //   843 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     add x7, x8, #1280
     movk x7, #0x5400, lsl #48
-    .inst 0x00201007 //   812 ldx x4,x5,x6,x7, [constants+2048*i0+5376] mlkem.py:32 > transforms.py:51
+    .inst 0x00201007 //   812 ldx x4,x5,x6,x7, [constants+2048*i0+5376] mlkem.py:32 > transforms.py:52
     add x10, x16, #1344
     movk x10, #0x0, lsl #48
-    .inst 0x0020102a //   816 ldy y0, [scratch+2048*i0+5440]       mlkem.py:32 > transforms.py:51
+    .inst 0x0020102a //   816 ldy y0, [scratch+2048*i0+5440]       mlkem.py:32 > transforms.py:52
     sub x4, x5, #3968
     sub x4, x4, #95, lsl #12
-    .inst 0x00201284 //   847 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201284 //   847 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     sub x5, x5, #3904
     sub x5, x5, #79, lsl #12
-    .inst 0x00201285 //   851 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   851 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     sub x6, x6, #3904
     sub x6, x6, #79, lsl #12
-    .inst 0x00201286 //   855 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201286 //   855 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     add x7, x16, #1408
     movk x7, #0x5100, lsl #48
-    .inst 0x00201027 //   817 ldy y1,y2,y3,y4, [scratch+2048*i0+5504] mlkem.py:32 > transforms.py:51
+    .inst 0x00201027 //   817 ldy y1,y2,y3,y4, [scratch+2048*i0+5504] mlkem.py:32 > transforms.py:52
     add x10, x4, #192
     add x10, x10, #48, lsl #12
-    .inst 0x0020128a //   859 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x0020128a //   859 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     add x4, x8, #1536
-    .inst 0x00201004 //   821 ldx x0,x1,x2,x3, [constants+2048*i0+5632] mlkem.py:32 > transforms.py:51
+    .inst 0x00201004 //   821 ldx x0,x1,x2,x3, [constants+2048*i0+5632] mlkem.py:32 > transforms.py:52
     add x5, x5, #192
     add x5, x5, #48, lsl #12
-    .inst 0x00201285 //   863 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   863 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     add x6, x6, #3840
     add x6, x6, #47, lsl #12
-    .inst 0x00201286 //   867 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201286 //   867 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     add x7, x16, #1664
     movk x7, #0x4500, lsl #48
-    .inst 0x00201027 //   825 ldy y5,y6, [scratch+2048*i0+5760]    mlkem.py:32 > transforms.py:51
+    .inst 0x00201027 //   825 ldy y5,y6, [scratch+2048*i0+5760]    mlkem.py:32 > transforms.py:52
     add x10, x5, #3776
     add x10, x10, #31, lsl #12
-    .inst 0x0020128a //   871 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x0020128a //   871 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     add x4, x5, #3840
     add x4, x4, #47, lsl #12
-    .inst 0x00201284 //   875 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201284 //   875 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     sub x5, x5, #192
     sub x5, x5, #64, lsl #12
-    .inst 0x00201285 //   879 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   879 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     add x6, x8, #1792
     movk x6, #0x5400, lsl #48
-    .inst 0x00201006 //   827 ldx x4,x5,x6,x7, [constants+2048*i0+5888] mlkem.py:32 > transforms.py:51
+    .inst 0x00201006 //   827 ldx x4,x5,x6,x7, [constants+2048*i0+5888] mlkem.py:32 > transforms.py:52
     add x7, x16, #1792
-    .inst 0x00201027 //   831 ldy y0,y1,y2,y3, [scratch+2048*i0+5888] mlkem.py:32 > transforms.py:51
+    .inst 0x00201027 //   831 ldy y0,y1,y2,y3, [scratch+2048*i0+5888] mlkem.py:32 > transforms.py:52
     sub x10, x4, #3968
     sub x10, x10, #95, lsl #12
-    .inst 0x0020128a //   883 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x0020128a //   883 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     sub x4, x4, #3904
     sub x4, x4, #79, lsl #12
-    .inst 0x00201284 //   887 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201284 //   887 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     add x5, x5, #192
     add x5, x5, #48, lsl #12
-    .inst 0x00201285 //   891 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201285 //   891 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     add x6, x4, #3776
     add x6, x6, #31, lsl #12
-    .inst 0x00201286 //   895 matint z[:].32b += x[256].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201286 //   895 matint z[:].32b += x[256].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     add x7, x4, #3840
     add x7, x7, #47, lsl #12
-    .inst 0x00201287 //   899 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x00201287 //   899 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     add x10, x4, #3904
     add x10, x10, #63, lsl #12
-    .inst 0x0020128a //   903 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    .inst 0x0020128a //   903 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     add x4, x4, #3968
     add x4, x4, #79, lsl #12
-    .inst 0x00201284 //   907 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
-    .inst 0x00201109 //   913 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
-    .inst 0x0020110f //   914 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
-    .inst 0x0020110e //   915 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+    .inst 0x00201284 //   907 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
+    .inst 0x00201109 //   913 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
+    .inst 0x0020110f //   914 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
+    .inst 0x0020110e //   915 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
     movz x5, #0x58c0
     movk x5, #0x4c0, lsl #16
-    .inst 0x00201105 //   916 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201105 //   916 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
     movz x6, #0x5900
     movk x6, #0x500, lsl #16
-    .inst 0x00201106 //   917 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201106 //   917 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
     movz x7, #0x5940
     movk x7, #0x540, lsl #16
-    .inst 0x00201107 //   918 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201107 //   918 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
     movz x10, #0x5980
     movk x10, #0x580, lsl #16
-    .inst 0x0020110a //   919 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110a //   919 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
     movz x4, #0x59c0
     movk x4, #0x5c0, lsl #16
-    .inst 0x00201104 //   920 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //   920 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
     movz x5, #0x1c0
     movk x5, #0xb000, lsl #32
     movk x5, #0x8000, lsl #48
-    .inst 0x00201245 //   930 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201245 //   930 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x6, x5, #1040, lsl #12
-    .inst 0x00201246 //   931 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201246 //   931 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x7, x5, #2080, lsl #12
-    .inst 0x00201247 //   932 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201247 //   932 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x10, x5, #3120, lsl #12
-    .inst 0x0020124a //   933 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124a //   933 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movk x5, #0x104, lsl #16
-    .inst 0x00201245 //   934 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201245 //   934 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x4, x5, #1040, lsl #12
-    .inst 0x00201244 //   935 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //   935 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x6, x5, #2080, lsl #12
-    .inst 0x00201246 //   936 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201246 //   936 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movz x7, #0x5800
     movk x7, #0x600, lsl #16
-    .inst 0x00201107 //   921 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+    .inst 0x00201107 //   921 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
     movz x10, #0x5840
     movk x10, #0x640, lsl #16
-    .inst 0x0020110a //   922 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+    .inst 0x0020110a //   922 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
     movz x5, #0x5880
     movk x5, #0x680, lsl #16
-    .inst 0x00201105 //   923 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201105 //   923 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
     movz x4, #0x58c0
     movk x4, #0x6c0, lsl #16
-    .inst 0x00201104 //   924 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //   924 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
     movz x6, #0x5900
     movk x6, #0x700, lsl #16
-    .inst 0x00201106 //   925 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201106 //   925 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
     movz x7, #0x5940
     movk x7, #0x740, lsl #16
-    .inst 0x00201107 //   926 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201107 //   926 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
     movz x10, #0x5980
     movk x10, #0x780, lsl #16
-    .inst 0x0020110a //   927 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110a //   927 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
     movz x5, #0x1c0
     movk x5, #0x1c7, lsl #16
     movk x5, #0xb000, lsl #32
     movk x5, #0x8000, lsl #48
-    .inst 0x00201245 //   937 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201245 //   937 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movz x4, #0x59c0
     movk x4, #0x7c0, lsl #16
-    .inst 0x00201104 //   928 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //   928 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
     add x6, x5, #912, lsl #12
-    .inst 0x00201246 //   938 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201246 //   938 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x7, x5, #1952, lsl #12
-    .inst 0x00201247 //   939 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201247 //   939 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x10, x5, #2992, lsl #12
-    .inst 0x0020124a //   940 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124a //   940 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x5, x5, #4032, lsl #12
-    .inst 0x00201245 //   941 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201245 //   941 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x4, x5, #1040, lsl #12
-    .inst 0x00201244 //   942 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //   942 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x6, x5, #2080, lsl #12
-    .inst 0x00201246 //   943 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201246 //   943 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x7, x5, #3120, lsl #12
-    .inst 0x00201247 //   944 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201247 //   944 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movk x5, #0x3c7, lsl #16
-    .inst 0x00201245 //   945 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201245 //   945 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movz x10, #0x1000, lsl #32
     movk x10, #0xa002, lsl #48
-    .inst 0x0020128a //   949 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x0020128a //   949 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x4, x10, #256, lsl #12
-    .inst 0x00201284 //   953 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x00201284 //   953 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x6, x10, #512, lsl #12
-    .inst 0x00201286 //   957 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x00201286 //   957 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x7, x10, #768, lsl #12
-    .inst 0x00201287 //   961 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
-    .inst 0x00201109 //   967 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
-    .inst 0x0020110f //   968 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
-    .inst 0x0020110e //   969 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+    .inst 0x00201287 //   961 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
+    .inst 0x00201109 //   967 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
+    .inst 0x0020110f //   968 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
+    .inst 0x0020110e //   969 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
     movz x5, #0x58c0
     movk x5, #0x4c0, lsl #16
-    .inst 0x00201105 //   970 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201105 //   970 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
     movz x10, #0x5900
     movk x10, #0x500, lsl #16
-    .inst 0x0020110a //   971 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110a //   971 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
     movz x4, #0x5940
     movk x4, #0x540, lsl #16
-    .inst 0x00201104 //   972 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //   972 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
     movz x6, #0x5980
     movk x6, #0x580, lsl #16
-    .inst 0x00201106 //   973 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201106 //   973 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
     movz x7, #0x59c0
     movk x7, #0x5c0, lsl #16
-    .inst 0x00201107 //   974 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201107 //   974 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
     movz x5, #0x1c0
     movk x5, #0xb000, lsl #32
     movk x5, #0x8000, lsl #48
-    .inst 0x00201245 //   984 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201245 //   984 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x10, x5, #1040, lsl #12
-    .inst 0x0020124a //   985 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124a //   985 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x4, x5, #2080, lsl #12
-    .inst 0x00201244 //   986 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //   986 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x6, x5, #3120, lsl #12
-    .inst 0x00201246 //   987 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201246 //   987 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movk x5, #0x104, lsl #16
-    .inst 0x00201245 //   988 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201245 //   988 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x7, x4, #3120, lsl #12
-    .inst 0x00201247 //   989 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201247 //   989 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movk x4, #0x186, lsl #16
-    .inst 0x00201244 //   990 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //   990 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x10, x5, #3120, lsl #12
-    .inst 0x0020124a //   991 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124a //   991 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movz x6, #0x5800
     movk x6, #0x600, lsl #16
-    .inst 0x00201106 //   975 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+    .inst 0x00201106 //   975 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
     movz x5, #0x5840
     movk x5, #0x640, lsl #16
-    .inst 0x00201105 //   976 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+    .inst 0x00201105 //   976 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
     movz x7, #0x5880
     movk x7, #0x680, lsl #16
-    .inst 0x00201107 //   977 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201107 //   977 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
     movz x4, #0x58c0
     movk x4, #0x6c0, lsl #16
-    .inst 0x00201104 //   978 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //   978 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
     movz x10, #0x5900
     movk x10, #0x700, lsl #16
-    .inst 0x0020110a //   979 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110a //   979 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
     movz x6, #0x5940
     movk x6, #0x740, lsl #16
-    .inst 0x00201106 //   980 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201106 //   980 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
     movz x5, #0x5980
     movk x5, #0x780, lsl #16
-    .inst 0x00201105 //   981 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201105 //   981 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
     movz x7, #0x59c0
     movk x7, #0x7c0, lsl #16
-    .inst 0x00201107 //   982 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201107 //   982 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
     sub x4, x9, #2816
     movk x4, #0x2200, lsl #48
-    .inst 0x00201104 //   990 extrh y[256] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //   990 extrh y[256] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x10, x13, #64
     movk x10, #0x420, lsl #16
-    .inst 0x0020110a //   991 extrh y[320] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //   991 extrh y[320] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x6, x13, #128
     movk x6, #0x440, lsl #16
-    .inst 0x00201106 //   992 extrh y[384] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201106 //   992 extrh y[384] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     sub x5, x13, #256
     movk x5, #0x460, lsl #16
-    .inst 0x00201105 //   993 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //   993 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:73
     sub x7, x13, #192
     movk x7, #0x480, lsl #16
-    .inst 0x00201107 //   994 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201107 //   994 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     sub x4, x13, #128
     movk x4, #0x4a0, lsl #16
-    .inst 0x00201104 //   995 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //   995 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x10, x13, #64
     movk x10, #0x4c0, lsl #16
-    .inst 0x0020110a //   996 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //   996 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     movz x6, #0x1c0
     movk x6, #0x200, lsl #16
     movk x6, #0xb000, lsl #32
     movk x6, #0x8000, lsl #48
-    .inst 0x00201246 //   992 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201246 //   992 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x5, x6, #1040, lsl #12
-    .inst 0x00201245 //   993 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201245 //   993 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x7, x6, #2080, lsl #12
-    .inst 0x00201247 //   994 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201247 //   994 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x4, x6, #3120, lsl #12
-    .inst 0x00201244 //   995 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //   995 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movk x6, #0x304, lsl #16
-    .inst 0x00201246 //   996 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201246 //   996 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x10, x4, #2080, lsl #12
-    .inst 0x0020124a //   997 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124a //   997 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x5, x4, #3120, lsl #12
-    .inst 0x00201245 //   998 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201245 //   998 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movk x4, #0x3c7, lsl #16
-    .inst 0x00201244 //   999 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //   999 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     sub x7, x11, #3520
-    .inst 0x00201067 //  1007 sty y4, [scratch+64*i0+16640]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //  1007 sty y4, [scratch+64*i0+16640]        mlkem.py:32 > reductions.py:73
     sub x6, x11, #3008
     movk x6, #0x500, lsl #48
-    .inst 0x00201066 //  1008 sty y5, [scratch+64*i0+17152]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201066 //  1008 sty y5, [scratch+64*i0+17152]        mlkem.py:32 > reductions.py:73
     sub x10, x11, #2496
     movk x10, #0x600, lsl #48
-    .inst 0x0020106a //  1009 sty y6, [scratch+64*i0+17664]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  1009 sty y6, [scratch+64*i0+17664]        mlkem.py:32 > reductions.py:73
     sub x5, x11, #1984
     movk x5, #0x0, lsl #48
-    .inst 0x00201065 //  1010 sty y0, [scratch+64*i0+18176]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201065 //  1010 sty y0, [scratch+64*i0+18176]        mlkem.py:32 > reductions.py:73
     sub x4, x11, #1472
     movk x4, #0x100, lsl #48
-    .inst 0x00201064 //  1011 sty y1, [scratch+64*i0+18688]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  1011 sty y1, [scratch+64*i0+18688]        mlkem.py:32 > reductions.py:73
     sub x7, x11, #960
     movk x7, #0x200, lsl #48
-    .inst 0x00201067 //  1012 sty y2, [scratch+64*i0+19200]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201067 //  1012 sty y2, [scratch+64*i0+19200]        mlkem.py:32 > reductions.py:73
     sub x6, x11, #448
     movk x6, #0x300, lsl #48
-    .inst 0x00201066 //  1013 sty y3, [scratch+64*i0+19712]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201066 //  1013 sty y3, [scratch+64*i0+19712]        mlkem.py:32 > reductions.py:73
     sub x10, x13, #3584, lsl #12
-    .inst 0x0020110a //   997 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //   997 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x5, x13, #4032
     sub x5, x5, #3071, lsl #12
-    .inst 0x00201105 //   998 extrh y[320] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //   998 extrh y[320] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x4, x13, #3968
     sub x4, x4, #2559, lsl #12
-    .inst 0x00201104 //   999 extrh y[384] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //   999 extrh y[384] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x7, x13, #256
     sub x7, x7, #2048, lsl #12
-    .inst 0x00201107 //  1000 extrh y[0] = z[20].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201107 //  1000 extrh y[0] = z[20].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     sub x6, x13, #192
     sub x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  1001 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201106 //  1001 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     sub x10, x13, #128
     sub x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  1002 extrh y[128] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //  1002 extrh y[128] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x5, x13, #64
     sub x5, x5, #512, lsl #12
-    .inst 0x00201105 //  1003 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201105 //  1003 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     sub x4, x13, #1280
     movk x4, #0x7e0, lsl #16
-    .inst 0x00201104 //  1005 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  1005 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x11, x11, #64
     add x8, x8, #2048
     add x16, x16, #2048
@@ -3229,862 +3229,862 @@ RAW_ENTRY:
   b.ne 1b
   sub x12, x4, #2624
   sub x12, x12, #1535, lsl #12
-  .inst 0x0020110c //  2199 extrh y[448] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //  2199 extrh y[448] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x11, x2, #3136
   add x11, x11, #5, lsl #12
   movk x11, #0x300, lsl #48
-  .inst 0x0020106b //  2215 sty y3, [scratch+23616]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //  2215 sty y3, [scratch+23616]              mlkem.py:32 > reductions.py:73
   add x13, x2, #128
   add x13, x13, #4, lsl #12
   movk x13, #0x5400, lsl #48
-  .inst 0x0020100d //  2189 ldx x4,x5,x6,x7, [scratch+16512]     mlkem.py:32 > transforms.py:35
+  .inst 0x0020100d //  2189 ldx x4,x5,x6,x7, [scratch+16512]     mlkem.py:32 > transforms.py:36
   sub x8, x11, #2560
   movk x8, #0x500, lsl #48
-  .inst 0x00201068 //  2210 sty y5, [scratch+21056]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //  2210 sty y5, [scratch+21056]              mlkem.py:32 > reductions.py:73
   add x16, x2, #1600
   add x16, x16, #5, lsl #12
-  .inst 0x00201070 //  2212 sty y0, [scratch+22080]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //  2212 sty y0, [scratch+22080]              mlkem.py:32 > reductions.py:73
   add x9, x7, #3584, lsl #12
-  .inst 0x00201109 //  2201 extrh y[0] = z[34].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  2201 extrh y[0] = z[34].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   sub x15, x16, #512
   movk x15, #0x600, lsl #48
-  .inst 0x0020106f //  2211 sty y6, [scratch+21568]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106f //  2211 sty y6, [scratch+21568]              mlkem.py:32 > reductions.py:73
   add x14, x5, #2560, lsl #12
-  .inst 0x0020110e //  2202 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //  2202 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x7, x4, #2752
   sub x7, x7, #2559, lsl #12
-  .inst 0x00201107 //  2203 extrh y[320] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //  2203 extrh y[320] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x6, x11, #2560
-  .inst 0x00201066 //  2219 sty y3, [scratch+26176]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  2219 sty y3, [scratch+26176]              mlkem.py:32 > reductions.py:73
   add x10, x2, #2624
   add x10, x10, #7, lsl #12
   movk x10, #0x700, lsl #48
-  .inst 0x0020106a //  2216 sty y7, [scratch+31296]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //  2216 sty y7, [scratch+31296]              mlkem.py:32 > reductions.py:73
   movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //  2204 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //  2204 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x5, x16, #1536
   movk x5, #0x400, lsl #48
-  .inst 0x00201065 //  2209 sty y4, [scratch+20544]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201065 //  2209 sty y4, [scratch+20544]              mlkem.py:32 > reductions.py:73
   add x4, x16, #1024
   movk x4, #0x200, lsl #48
-  .inst 0x00201064 //  2214 sty y2, [scratch+23104]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //  2214 sty y2, [scratch+23104]              mlkem.py:32 > reductions.py:73
   add x11, x16, #2048
   movk x11, #0x700, lsl #48
-  .inst 0x0020106b //  2221 sty y7, [scratch+24128]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //  2221 sty y7, [scratch+24128]              mlkem.py:32 > reductions.py:73
   add x13, x9, #384
   add x13, x13, #1024, lsl #12
-  .inst 0x0020110d //  2205 extrh y[384] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110d //  2205 extrh y[384] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x8, x16, #2, lsl #12
   movk x8, #0x500, lsl #48
-  .inst 0x00201068 //  2220 sty y5, [scratch+30272]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //  2220 sty y5, [scratch+30272]              mlkem.py:32 > reductions.py:73
   sub x16, x7, #512, lsl #12
-  .inst 0x00201110 //  2206 extrh y[320] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //  2206 extrh y[320] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x9, x8, #512
-  .inst 0x00201069 //  2223 sty y5, [scratch+29760]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //  2223 sty y5, [scratch+29760]              mlkem.py:32 > reductions.py:73
   add x15, x3, #128
   add x15, x15, #4, lsl #12
   movk x15, #0x5200, lsl #48
-  .inst 0x0020102f //  2194 ldy y2,y3,y4,y5, [constants+16512]   mlkem.py:32 > transforms.py:35
+  .inst 0x0020102f //  2194 ldy y2,y3,y4,y5, [constants+16512]   mlkem.py:32 > transforms.py:36
   sub x14, x4, #512
   movk x14, #0x100, lsl #48
-  .inst 0x0020106e //  2213 sty y1, [scratch+22592]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106e //  2213 sty y1, [scratch+22592]              mlkem.py:32 > reductions.py:73
   add x7, x7, #3840
   add x7, x7, #2047, lsl #12
-  .inst 0x00201107 //  2207 extrh y[64] = z[60].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //  2207 extrh y[64] = z[60].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x6, x2, #64
   add x6, x6, #8, lsl #12
-  .inst 0x00201046 //  2217 stx x0, [scratch+32832]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201046 //  2217 stx x0, [scratch+32832]              mlkem.py:32 > reductions.py:73
   add x10, x2, #1088
   add x10, x10, #6, lsl #12
-  .inst 0x0020106a //  2218 sty y0, [scratch+25664]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //  2218 sty y0, [scratch+25664]              mlkem.py:32 > reductions.py:73
   add x12, x12, #3584, lsl #12
-  .inst 0x0020110c //  2208 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //  2208 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x5, x5, #3776
   movk x5, #0x5000, lsl #48
-  .inst 0x00201005 //  2233 ldx x0,x1,x2,x3, [scratch+16768]     mlkem.py:32 > transforms.py:35
+  .inst 0x00201005 //  2233 ldx x0,x1,x2,x3, [scratch+16768]     mlkem.py:32 > transforms.py:36
   sub x4, x13, #384
   sub x4, x4, #2048, lsl #12
-  .inst 0x00201104 //  2209 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //  2209 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   sub x11, x6, #2, lsl #12
-  .inst 0x0020106b //  2226 sty y0, [scratch+24640]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //  2226 sty y0, [scratch+24640]              mlkem.py:32 > reductions.py:73
   add x13, x10, #1024
   movk x13, #0x600, lsl #48
-  .inst 0x0020106d //  2222 sty y6, [scratch+26688]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //  2222 sty y6, [scratch+26688]              mlkem.py:32 > reductions.py:73
   sub x8, x16, #4032
   sub x8, x8, #1023, lsl #12
-  .inst 0x00201108 //  2210 extrh y[384] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //  2210 extrh y[384] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x16, x13, #2048
-  .inst 0x00201070 //  2227 sty y6, [scratch+28736]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //  2227 sty y6, [scratch+28736]              mlkem.py:32 > reductions.py:73
   movk x4, #0x700, lsl #16
-  .inst 0x00201104 //  2211 extrh y[0] = z[48].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //  2211 extrh y[0] = z[48].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   sub x9, x6, #3584
-  .inst 0x00201069 //  2228 sty y0, [scratch+29248]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //  2228 sty y0, [scratch+29248]              mlkem.py:32 > reductions.py:73
   add x15, x4, #1536, lsl #12
-  .inst 0x0020110f //  2212 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  2212 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   sub x14, x6, #2048
-  .inst 0x0020106e //  2229 sty y0, [scratch+30784]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106e //  2229 sty y0, [scratch+30784]              mlkem.py:32 > reductions.py:73
   sub x7, x4, #2048, lsl #12
-  .inst 0x00201107 //  2213 extrh y[0] = z[40].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //  2213 extrh y[0] = z[40].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x6, x10, #1536
-  .inst 0x00201066 //  2230 sty y0, [scratch+27200]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  2230 sty y0, [scratch+27200]              mlkem.py:32 > reductions.py:73
   sub x10, x8, #3584, lsl #12
-  .inst 0x0020110a //  2214 extrh y[384] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //  2214 extrh y[384] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x12, x4, #1024, lsl #12
-  .inst 0x0020110c //  2215 extrh y[0] = z[44].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //  2215 extrh y[0] = z[44].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x5, x6, #1024
-  .inst 0x00201065 //  2232 sty y0, [scratch+28224]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201065 //  2232 sty y0, [scratch+28224]              mlkem.py:32 > reductions.py:73
   add x11, x4, #2560, lsl #12
-  .inst 0x0020110b //  2216 extrh y[0] = z[58].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //  2216 extrh y[0] = z[58].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   movz x13, #0x80
   movk x13, #0x804, lsl #16
   movk x13, #0x4000, lsl #48
-  .inst 0x002011cd //  2217 mac16 z[:].32b = x[256] (*) y[128]   mlkem.py:32 > transforms.py:35
+  .inst 0x002011cd //  2217 mac16 z[:].32b = x[256] (*) y[128]   mlkem.py:32 > transforms.py:36
   movz x8, #0xc0
   movk x8, #0x405, lsl #16
   movk x8, #0xc00, lsl #32
   movk x8, #0x8000, lsl #48
-  .inst 0x00201288 //  2221 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201288 //  2221 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x16, x8, #64
   add x16, x16, #16, lsl #12
-  .inst 0x00201290 //  2225 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201290 //  2225 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   add x4, x8, #128
   add x4, x4, #32, lsl #12
-  .inst 0x00201284 //  2229 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201284 //  2229 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   add x9, x3, #384
   add x9, x9, #4, lsl #12
   movk x9, #0x5200, lsl #48
-  .inst 0x00201029 //  2213 ldy y2,y3,y4,y5, [constants+16768]   mlkem.py:32 > transforms.py:35
+  .inst 0x00201029 //  2213 ldy y2,y3,y4,y5, [constants+16768]   mlkem.py:32 > transforms.py:36
   add x15, x2, #640
   add x15, x15, #4, lsl #12
   movk x15, #0x5400, lsl #48
-  .inst 0x0020100f //  2217 ldx x4,x5,x6,x7, [scratch+17024]     mlkem.py:32 > transforms.py:35
+  .inst 0x0020100f //  2217 ldx x4,x5,x6,x7, [scratch+17024]     mlkem.py:32 > transforms.py:36
   sub x14, x8, #64
   sub x14, x14, #80, lsl #12
-  .inst 0x0020128e //  2237 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128e //  2237 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   sub x7, x8, #64, lsl #12
-  .inst 0x00201287 //  2241 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201287 //  2241 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   sub x6, x16, #64, lsl #12
-  .inst 0x00201286 //  2245 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201286 //  2245 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   sub x10, x4, #64, lsl #12
-  .inst 0x0020128a //  2249 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128a //  2249 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   add x12, x9, #256
-  .inst 0x0020102c //  2221 ldy y2,y3,y4,y5, [constants+17024]   mlkem.py:32 > transforms.py:35
+  .inst 0x0020102c //  2221 ldy y2,y3,y4,y5, [constants+17024]   mlkem.py:32 > transforms.py:36
   add x5, x14, #64, lsl #12
-  .inst 0x00201285 //  2253 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x00201288 //  2257 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x00201290 //  2261 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x00201284 //  2265 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201285 //  2253 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x00201288 //  2257 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x00201290 //  2261 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x00201284 //  2265 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   add x11, x15, #256
   movk x11, #0x5300, lsl #48
-  .inst 0x0020100b //  2237 ldx x3,x4,x5,x6, [scratch+17280]     mlkem.py:32 > transforms.py:35
+  .inst 0x0020100b //  2237 ldx x3,x4,x5,x6, [scratch+17280]     mlkem.py:32 > transforms.py:36
   add x13, x15, #512
   movk x13, #0x5700, lsl #48
-  .inst 0x0020100d //  2225 ldx x7,x0,x1,x2, [scratch+17536]     mlkem.py:32 > transforms.py:35
+  .inst 0x0020100d //  2225 ldx x7,x0,x1,x2, [scratch+17536]     mlkem.py:32 > transforms.py:36
   add x9, x9, #512
-  .inst 0x00201029 //  2229 ldy y2,y3,y4,y5, [constants+17280]   mlkem.py:32 > transforms.py:35
+  .inst 0x00201029 //  2229 ldy y2,y3,y4,y5, [constants+17280]   mlkem.py:32 > transforms.py:36
   add x15, x14, #48, lsl #12
-  .inst 0x0020128f //  2269 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128f //  2269 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   sub x14, x8, #16, lsl #12
-  .inst 0x0020128e //  2273 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128e //  2273 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x7, x8, #64
-  .inst 0x00201287 //  2277 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201287 //  2277 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   sub x6, x4, #16, lsl #12
-  .inst 0x00201286 //  2281 matint z[:].32b += x[384].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201286 //  2281 matint z[:].32b += x[384].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   add x10, x9, #256
-  .inst 0x0020102a //  2241 ldy y2,y3,y4,y5, [constants+17536]   mlkem.py:32 > transforms.py:35
+  .inst 0x0020102a //  2241 ldy y2,y3,y4,y5, [constants+17536]   mlkem.py:32 > transforms.py:36
   sub x12, x4, #192
-  .inst 0x0020128c //  2285 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128c //  2285 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   sub x5, x8, #80, lsl #12
-  .inst 0x00201285 //  2289 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201285 //  2289 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   sub x8, x7, #64, lsl #12
-  .inst 0x00201288 //  2293 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201288 //  2293 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   sub x16, x4, #80, lsl #12
-  .inst 0x00201290 //  2297 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201290 //  2297 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   add x4, x13, #256
-  .inst 0x00201004 //  2245 ldx x7,x0,x1,x2, [scratch+17792]     mlkem.py:32 > transforms.py:35
+  .inst 0x00201004 //  2245 ldx x7,x0,x1,x2, [scratch+17792]     mlkem.py:32 > transforms.py:36
   add x11, x9, #512
-  .inst 0x0020102b //  2249 ldy y2,y3,y4,y5, [constants+17792]   mlkem.py:32 > transforms.py:35
-  .inst 0x0020128c //  2301 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x00201285 //  2305 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x00201288 //  2309 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102b //  2249 ldy y2,y3,y4,y5, [constants+17792]   mlkem.py:32 > transforms.py:36
+  .inst 0x0020128c //  2301 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x00201285 //  2305 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x00201288 //  2309 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   add x13, x13, #512
   movk x13, #0x5600, lsl #48
-  .inst 0x0020100d //  2253 ldx x6,x7,x0,x1, [scratch+18048]     mlkem.py:32 > transforms.py:35
-  .inst 0x00201290 //  2313 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020100d //  2253 ldx x6,x7,x0,x1, [scratch+18048]     mlkem.py:32 > transforms.py:36
+  .inst 0x00201290 //  2313 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   add x9, x9, #768
-  .inst 0x00201029 //  2257 ldy y2,y3,y4,y5, [constants+18048]   mlkem.py:32 > transforms.py:35
+  .inst 0x00201029 //  2257 ldy y2,y3,y4,y5, [constants+18048]   mlkem.py:32 > transforms.py:36
   sub x15, x6, #192
-  .inst 0x0020128f //  2317 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128f //  2317 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x14, x5, #112, lsl #12
-  .inst 0x0020128e //  2321 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128e //  2321 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x7, x5, #64
-  .inst 0x00201287 //  2325 matint z[:].32b += x[0].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201287 //  2325 matint z[:].32b += x[0].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   add x6, x8, #64
-  .inst 0x00201286 //  2329 matint z[:].32b += x[64].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201286 //  2329 matint z[:].32b += x[64].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   add x10, x9, #256
-  .inst 0x0020102a //  2261 ldy y2,y3,y4,y5, [constants+18304]   mlkem.py:32 > transforms.py:35
+  .inst 0x0020102a //  2261 ldy y2,y3,y4,y5, [constants+18304]   mlkem.py:32 > transforms.py:36
   add x4, x4, #512
   movk x4, #0x5200, lsl #48
-  .inst 0x00201004 //  2265 ldx x2,x3,x4,x5, [scratch+18304]     mlkem.py:32 > transforms.py:35
+  .inst 0x00201004 //  2265 ldx x2,x3,x4,x5, [scratch+18304]     mlkem.py:32 > transforms.py:36
   sub x11, x12, #80, lsl #12
-  .inst 0x0020128b //  2333 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128b //  2333 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x12, x5, #48, lsl #12
-  .inst 0x0020128c //  2337 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128c //  2337 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   sub x5, x9, #1600
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2269 ldy y2, [constants+16448]            mlkem.py:32 > reductions.py:65
+  .inst 0x00201025 //  2269 ldy y2, [constants+16448]            mlkem.py:32 > reductions.py:69
   add x8, x7, #64, lsl #12
-  .inst 0x00201288 //  2341 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201288 //  2341 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   add x13, x6, #64, lsl #12
-  .inst 0x0020128d //  2345 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128d //  2345 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   movz x16, #0x5900
   movk x16, #0x680, lsl #16
-  .inst 0x00201110 //  2351 extrh x[256] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201110 //  2351 extrh x[256] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   movk x11, #0x284, lsl #16
   movk x11, #0xb000, lsl #32
-  .inst 0x0020124b //  2368 vecint z[40:44].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //  2368 vecint z[40:44].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   add x9, x16, #2048, lsl #12
-  .inst 0x00201109 //  2352 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //  2352 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
   add x15, x11, #2048, lsl #12
-  .inst 0x0020124f //  2369 vecint z[48:52].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124f //  2369 vecint z[48:52].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x16, #0x500, lsl #16
-  .inst 0x00201110 //  2353 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201110 //  2353 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
   movk x11, #0x104, lsl #16
-  .inst 0x0020124b //  2370 vecint z[16:20].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //  2370 vecint z[16:20].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movz x14, #0x58c0
   movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  2354 extrh x[192] = z[4].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x0020110e //  2354 extrh x[192] = z[4].u32 8b           mlkem.py:32 > reductions.py:69
   sub x7, x11, #3088, lsl #12
-  .inst 0x00201247 //  2371 vecint z[4:8].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //  2371 vecint z[4:8].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x14, #0x640, lsl #16
-  .inst 0x0020110e //  2355 extrh x[192] = z[36].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110e //  2355 extrh x[192] = z[36].u32 8b          mlkem.py:32 > reductions.py:69
   movz x6, #0x5980
   movk x6, #0x540, lsl #16
-  .inst 0x00201106 //  2356 extrh x[384] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201106 //  2356 extrh x[384] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
   movz x10, #0x5880
   movk x10, #0x600, lsl #16
-  .inst 0x0020110a //  2357 extrh x[128] = z[32].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //  2357 extrh x[128] = z[32].u32 8b          mlkem.py:32 > reductions.py:69
   movk x11, #0x243, lsl #16
-  .inst 0x0020124b //  2372 vecint z[36:40].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //  2372 vecint z[36:40].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movz x4, #0x5800
   movk x4, #0x580, lsl #16
-  .inst 0x00201104 //  2358 extrh x[0] = z[24].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x00201104 //  2358 extrh x[0] = z[24].u32 8b            mlkem.py:32 > reductions.py:69
   movk x14, #0x400, lsl #16
-  .inst 0x0020110e //  2359 extrh x[192] = z[0].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x0020110e //  2359 extrh x[192] = z[0].u32 8b           mlkem.py:32 > reductions.py:69
   movk x15, #0x146, lsl #16
-  .inst 0x0020124f //  2373 vecint z[20:24].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124f //  2373 vecint z[20:24].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movz x12, #0x59c0
   movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //  2360 extrh x[448] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110c //  2360 extrh x[448] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   movk x7, #0x2c7, lsl #16
-  .inst 0x00201247 //  2377 vecint z[44:48].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //  2377 vecint z[44:48].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movz x5, #0x5940
   movk x5, #0x780, lsl #16
-  .inst 0x00201105 //  2361 extrh x[320] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201105 //  2361 extrh x[320] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   sub x8, x11, #1040, lsl #12
-  .inst 0x00201248 //  2374 vecint z[32:36].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201248 //  2374 vecint z[32:36].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x10, #0x740, lsl #16
-  .inst 0x0020110a //  2362 extrh x[128] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //  2362 extrh x[128] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   add x13, x11, #4080, lsl #12
-  .inst 0x0020124d //  2379 vecint z[52:56].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124d //  2379 vecint z[52:56].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movz x9, #0x5840
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  2363 extrh x[64] = z[28].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //  2363 extrh x[64] = z[28].u32 8b           mlkem.py:32 > reductions.py:69
   movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  2364 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //  2364 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
   movk x11, #0x385, lsl #16
-  .inst 0x0020124b //  2378 vecint z[56:60].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //  2378 vecint z[56:60].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   sub x16, x15, #3136, lsl #12
-  .inst 0x00201250 //  2381 vecint z[8:12].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201250 //  2381 vecint z[8:12].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x15, #0x3, lsl #16
-  .inst 0x0020124f //  2376 vecint z[0:4].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124f //  2376 vecint z[0:4].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x7, #0x1c1, lsl #16
-  .inst 0x00201247 //  2380 vecint z[28:32].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //  2380 vecint z[28:32].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  2365 extrh x[192] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110e //  2365 extrh x[192] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
   add x6, x11, #992, lsl #12
-  .inst 0x00201246 //  2382 vecint z[60:64].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201246 //  2382 vecint z[60:64].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  2366 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110e //  2366 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   movk x11, #0xc3, lsl #16
-  .inst 0x0020124b //  2383 vecint z[12:16].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //  2383 vecint z[12:16].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   add x4, x2, #576
   add x4, x4, #6, lsl #12
   movk x4, #0x600, lsl #48
-  .inst 0x00201064 //  2362 sty y6, [scratch+25152]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //  2362 sty y6, [scratch+25152]              mlkem.py:32 > reductions.py:73
   add x12, x2, #3648
   add x12, x12, #7, lsl #12
   movk x12, #0x100, lsl #48
-  .inst 0x0020106c //  2363 sty y1, [scratch+32320]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //  2363 sty y1, [scratch+32320]              mlkem.py:32 > reductions.py:73
   sub x5, x8, #2080, lsl #12
-  .inst 0x00201245 //  2375 vecint z[24:28].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //  2375 vecint z[24:28].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   movz x13, #0x30, lsl #16
   movk x13, #0x1000, lsl #32
   movk x13, #0xa002, lsl #48
-  .inst 0x0020128d //  2387 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x0020128d //  2387 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   sub x9, x13, #256, lsl #12
-  .inst 0x00201289 //  2391 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201289 //  2391 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x10, x4, #2560
   movk x10, #0x700, lsl #48
-  .inst 0x0020106a //  2365 sty y7, [scratch+27712]              mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //  2365 sty y7, [scratch+27712]              mlkem.py:32 > reductions.py:73
   add x16, x2, #2432
   add x16, x16, #4, lsl #12
   movk x16, #0x5600, lsl #48
-  .inst 0x00201010 //  2366 ldx x6,x7,x0,x1, [scratch+18816]     mlkem.py:32 > transforms.py:35
+  .inst 0x00201010 //  2366 ldx x6,x7,x0,x1, [scratch+18816]     mlkem.py:32 > transforms.py:36
   sub x15, x13, #768, lsl #12
-  .inst 0x0020128f //  2395 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x0020128f //  2395 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   sub x7, x13, #512, lsl #12
-  .inst 0x00201287 //  2399 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201287 //  2399 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   movz x6, #0x5880
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  2405 extrh x[128] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201106 //  2405 extrh x[128] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   sub x14, x8, #1024, lsl #12
-  .inst 0x0020124e //  2422 vecint z[28:32].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124e //  2422 vecint z[28:32].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   add x11, x3, #192
   add x11, x11, #4, lsl #12
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2371 ldy y5, [constants+16576]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102b //  2371 ldy y5, [constants+16576]            mlkem.py:32 > transforms.py:36
   movz x4, #0x5940
   movk x4, #0x400, lsl #16
-  .inst 0x00201104 //  2406 extrh x[320] = z[0].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x00201104 //  2406 extrh x[320] = z[0].u32 8b           mlkem.py:32 > reductions.py:71
   add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //  2407 extrh x[128] = z[32].u32 8b          mlkem.py:32 > reductions.py:67
-  .inst 0x00201248 //  2424 vecint z[32:36].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020110c //  2407 extrh x[128] = z[32].u32 8b          mlkem.py:32 > reductions.py:71
+  .inst 0x00201248 //  2424 vecint z[32:36].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movz x5, #0x5900
   movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  2408 extrh x[256] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x00201105 //  2408 extrh x[256] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
   movk x8, #0x84, lsl #16
-  .inst 0x00201248 //  2425 vecint z[8:12].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201248 //  2425 vecint z[8:12].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   sub x13, x11, #64
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  2376 ldy y6, [constants+16512]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102d //  2376 ldy y6, [constants+16512]            mlkem.py:32 > transforms.py:36
   sub x9, x6, #2048, lsl #12
-  .inst 0x00201109 //  2409 extrh x[128] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201109 //  2409 extrh x[128] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
   add x10, x8, #3040, lsl #12
-  .inst 0x0020124a //  2426 vecint z[20:24].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124a //  2426 vecint z[20:24].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movz x16, #0x58c0
   movk x16, #0x700, lsl #16
-  .inst 0x00201110 //  2410 extrh x[192] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201110 //  2410 extrh x[192] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //  2411 extrh x[128] = z[36].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110f //  2411 extrh x[128] = z[36].u32 8b          mlkem.py:32 > reductions.py:71
   movk x8, #0x242, lsl #16
-  .inst 0x00201248 //  2428 vecint z[36:40].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201248 //  2428 vecint z[36:40].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //  2412 extrh x[256] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201107 //  2412 extrh x[256] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
   sub x6, x14, #4064, lsl #12
-  .inst 0x00201246 //  2429 vecint z[12:16].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201246 //  2429 vecint z[12:16].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  2413 extrh x[128] = z[4].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x00201109 //  2413 extrh x[128] = z[4].u32 8b           mlkem.py:32 > reductions.py:71
   movk x14, #0x42, lsl #16
-  .inst 0x0020124e //  2430 vecint z[4:8].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124e //  2430 vecint z[4:8].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movk x12, #0x780, lsl #16
-  .inst 0x0020110c //  2414 extrh x[128] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110c //  2414 extrh x[128] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   movk x6, #0x303, lsl #16
-  .inst 0x00201246 //  2427 vecint z[48:52].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201246 //  2427 vecint z[48:52].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movk x8, #0x382, lsl #16
-  .inst 0x00201248 //  2431 vecint z[56:60].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201248 //  2431 vecint z[56:60].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   add x11, x15, #2048, lsl #12
-  .inst 0x0020110b //  2415 extrh x[128] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110b //  2415 extrh x[128] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   movk x5, #0x580, lsl #16
-  .inst 0x00201105 //  2416 extrh x[256] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201105 //  2416 extrh x[256] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   add x4, x10, #1056, lsl #12
-  .inst 0x00201244 //  2433 vecint z[24:28].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //  2433 vecint z[24:28].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movz x13, #0x4cc0
   movk x13, #0x600, lsl #16
   movk x13, #0x2200, lsl #48
-  .inst 0x0020110d //  2430 extrh y[192] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110d //  2430 extrh y[192] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //  2417 extrh x[192] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110a //  2417 extrh x[192] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   add x16, x13, #64
   add x16, x16, #512, lsl #12
-  .inst 0x00201110 //  2431 extrh y[256] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //  2431 extrh y[256] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x15, x13, #3840
   sub x15, x15, #1023, lsl #12
-  .inst 0x0020110f //  2428 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  2428 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x7, x0, #1024
   movk x7, #0x4300, lsl #48
-  .inst 0x00201067 //  2448 sty y3,y4, [out+1024]                mlkem.py:32 > reductions.py:69
+  .inst 0x00201067 //  2448 sty y3,y4, [out+1024]                mlkem.py:32 > reductions.py:73
   movk x14, #0x343, lsl #16
-  .inst 0x0020124e //  2434 vecint z[52:56].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124e //  2434 vecint z[52:56].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   add x9, x2, #3136
   add x9, x9, #7, lsl #12
-  .inst 0x00201069 //  2412 sty y0, [scratch+31808]              mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //  2412 sty y0, [scratch+31808]              mlkem.py:32 > reductions.py:73
   sub x12, x13, #192
   sub x12, x12, #512, lsl #12
-  .inst 0x0020110c //  2429 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //  2429 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x6, x0, #896
   movk x6, #0x4700, lsl #48
-  .inst 0x00201066 //  2446 sty y7,y0, [out+896]                 mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  2446 sty y7,y0, [out+896]                 mlkem.py:32 > reductions.py:73
   movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  2432 extrh y[192] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110d //  2432 extrh y[192] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   sub x8, x15, #2048, lsl #12
-  .inst 0x00201108 //  2433 extrh y[448] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //  2433 extrh y[448] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x10, #0x500, lsl #16
-  .inst 0x0020110a //  2418 extrh x[192] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110a //  2418 extrh x[192] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
   sub x11, x4, #2064, lsl #12
-  .inst 0x0020124b //  2435 vecint z[16:20].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124b //  2435 vecint z[16:20].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //  2419 extrh x[256] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201105 //  2419 extrh x[256] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   movk x4, #0x5, lsl #16
-  .inst 0x00201244 //  2423 vecint z[0:4].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //  2423 vecint z[0:4].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   add x16, x14, #2064, lsl #12
-  .inst 0x00201250 //  2436 vecint z[60:64].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201250 //  2436 vecint z[60:64].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   sub x15, x14, #2064, lsl #12
-  .inst 0x0020124f //  2432 vecint z[44:48].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //  2432 vecint z[44:48].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   movz x7, #0x5880
   movk x7, #0x680, lsl #16
-  .inst 0x00201107 //  2424 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201107 //  2424 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
   sub x14, x14, #3088, lsl #12
-  .inst 0x0020124e //  2441 vecint z[40:44].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124e //  2441 vecint z[40:44].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   add x9, x13, #64
   add x9, x9, #512, lsl #12
-  .inst 0x00201109 //  2434 extrh y[256] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  2434 extrh y[256] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x12, x0, #256
   movk x12, #0x4300, lsl #48
-  .inst 0x0020106c //  2451 sty y3,y4, [out+256]                 mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //  2451 sty y3,y4, [out+256]                 mlkem.py:32 > reductions.py:73
   add x6, x5, #511, lsl #12
   movk x6, #0x2200, lsl #48
-  .inst 0x00201106 //  2442 extrh x[256] = z[62].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //  2442 extrh x[256] = z[62].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x13, #0x4c80
   movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //  2438 extrh y[128] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110d //  2438 extrh y[128] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x8, x0, #1984
   movk x8, #0x400, lsl #48
-  .inst 0x00201048 //  2459 stx x4, [out+1984]                   mlkem.py:32 > reductions.py:69
+  .inst 0x00201048 //  2459 stx x4, [out+1984]                   mlkem.py:32 > reductions.py:73
   sub x10, x6, #3136
   sub x10, x10, #4095, lsl #12
-  .inst 0x0020110a //  2439 extrh y[192] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //  2439 extrh y[192] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x11, x6, #3264
   sub x11, x11, #1023, lsl #12
-  .inst 0x0020110b //  2437 extrh y[64] = z[58].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //  2437 extrh y[64] = z[58].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x5, x2, #2176
   add x5, x5, #4, lsl #12
   movk x5, #0x5200, lsl #48
-  .inst 0x00201005 //  2429 ldx x2,x3,x4,x5, [scratch+18560]     mlkem.py:32 > transforms.py:35
+  .inst 0x00201005 //  2429 ldx x2,x3,x4,x5, [scratch+18560]     mlkem.py:32 > transforms.py:36
   movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //  2440 extrh y[256] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  2440 extrh y[256] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x4, x0, #1408
   movk x4, #0x4200, lsl #48
-  .inst 0x00201064 //  2456 sty y2,y3, [out+1408]                mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //  2456 sty y2,y3, [out+1408]                mlkem.py:32 > reductions.py:73
   add x16, x13, #2048, lsl #12
-  .inst 0x00201110 //  2441 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //  2441 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x15, x10, #2048, lsl #12
-  .inst 0x0020110f //  2443 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  2443 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x7, x4, #256
-  .inst 0x00201067 //  2460 sty y2,y3, [out+1664]                mlkem.py:32 > reductions.py:69
+  .inst 0x00201067 //  2460 sty y2,y3, [out+1664]                mlkem.py:32 > reductions.py:73
   movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  2444 extrh y[192] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //  2444 extrh y[192] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x14, x12, #512
-  .inst 0x0020106e //  2462 sty y3,y4, [out+768]                 mlkem.py:32 > reductions.py:69
+  .inst 0x0020106e //  2462 sty y3,y4, [out+768]                 mlkem.py:32 > reductions.py:73
   sub x12, x9, #3072, lsl #12
-  .inst 0x0020110c //  2435 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //  2435 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   sub x6, x10, #3072, lsl #12
-  .inst 0x00201106 //  2436 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //  2436 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x13, x13, #3968
   add x13, x13, #3071, lsl #12
-  .inst 0x0020110d //  2445 extrh y[0] = z[56].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110d //  2445 extrh y[0] = z[56].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x8, x0, #1792
   movk x8, #0x4000, lsl #48
-  .inst 0x00201068 //  2464 sty y0,y1, [out+1792]                mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //  2464 sty y0,y1, [out+1792]                mlkem.py:32 > reductions.py:73
   sub x11, x14, #384
-  .inst 0x0020106b //  2453 sty y3,y4, [out+384]                 mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //  2453 sty y3,y4, [out+384]                 mlkem.py:32 > reductions.py:73
   movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2446 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  2446 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  2447 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //  2447 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   sub x5, x14, #640
-  .inst 0x00201065 //  2466 sty y3,y4, [out+128]                 mlkem.py:32 > reductions.py:69
+  .inst 0x00201065 //  2466 sty y3,y4, [out+128]                 mlkem.py:32 > reductions.py:73
   movk x13, #0x500, lsl #16
-  .inst 0x0020110d //  2448 extrh y[0] = z[16].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110d //  2448 extrh y[0] = z[16].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   movk x16, #0x640, lsl #16
-  .inst 0x00201110 //  2449 extrh y[128] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //  2449 extrh y[128] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x15, #0x660, lsl #16
-  .inst 0x0020110f //  2450 extrh y[192] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  2450 extrh y[192] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x4, x3, #256
   add x4, x4, #4, lsl #12
   movk x4, #0x400, lsl #48
-  .inst 0x00201024 //  2436 ldy y4, [constants+16640]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201024 //  2436 ldy y4, [constants+16640]            mlkem.py:32 > transforms.py:36
   sub x7, x7, #512
-  .inst 0x00201067 //  2468 sty y2,y3, [out+1152]                mlkem.py:32 > reductions.py:69
+  .inst 0x00201067 //  2468 sty y2,y3, [out+1152]                mlkem.py:32 > reductions.py:73
   add x14, x4, #64
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2437 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102e //  2437 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:36
   add x12, x16, #3584, lsl #12
-  .inst 0x0020110c //  2451 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //  2451 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x6, x9, #3904
   add x6, x6, #3071, lsl #12
-  .inst 0x00201106 //  2452 extrh y[64] = z[18].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //  2452 extrh y[64] = z[18].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   sub x8, x8, #1280
-  .inst 0x00201068 //  2470 sty y0,y1, [out+512]                 mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //  2470 sty y0,y1, [out+512]                 mlkem.py:32 > reductions.py:73
   add x11, x13, #1536, lsl #12
-  .inst 0x0020110b //  2453 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //  2453 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x9, x0, #640
   movk x9, #0x4700, lsl #48
-  .inst 0x00201069 //  2472 sty y7,y0, [out+640]                 mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //  2472 sty y7,y0, [out+640]                 mlkem.py:32 > reductions.py:73
   movk x6, #0x700, lsl #16
-  .inst 0x00201106 //  2454 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //  2454 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x10, x0, #1536
   movk x10, #0x4100, lsl #48
-  .inst 0x0020106a //  2474 sty y1,y2, [out+1536]                mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //  2474 sty y1,y2, [out+1536]                mlkem.py:32 > reductions.py:73
   add x5, x6, #3072, lsl #12
-  .inst 0x00201105 //  2455 extrh y[64] = z[60].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //  2455 extrh y[64] = z[60].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   sub x13, x13, #3584, lsl #12
-  .inst 0x0020110d //  2456 extrh y[0] = z[2].i32 >> 8 16b       mlkem.py:32 > reductions.py:69
+  .inst 0x0020110d //  2456 extrh y[0] = z[2].i32 >> 8 16b       mlkem.py:32 > reductions.py:73
   movk x16, #0x4dc0
   movk x16, #0x400, lsl #16
-  .inst 0x00201110 //  2457 extrh y[448] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //  2457 extrh y[448] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   sub x15, x9, #640
-  .inst 0x0020106f //  2476 sty y7,y0, [out]                     mlkem.py:32 > reductions.py:69
+  .inst 0x0020106f //  2476 sty y7,y0, [out]                     mlkem.py:32 > reductions.py:73
   movk x16, #0x680, lsl #16
-  .inst 0x00201110 //  2458 extrh y[448] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //  2458 extrh y[448] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x11, #0x6a0, lsl #16
-  .inst 0x0020110b //  2459 extrh y[0] = z[42].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //  2459 extrh y[0] = z[42].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   movz x4, #0x180
   movk x4, #0x802, lsl #16
   movk x4, #0x4000, lsl #48
-  .inst 0x002011c4 //  2460 mac16 z[:].32b = x[128] (*) y[384]   mlkem.py:32 > transforms.py:35
+  .inst 0x002011c4 //  2460 mac16 z[:].32b = x[128] (*) y[384]   mlkem.py:32 > transforms.py:36
   movz x7, #0x140
   movk x7, #0x403, lsl #16
   movk x7, #0xc00, lsl #32
   movk x7, #0x8000, lsl #48
-  .inst 0x00201287 //  2464 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201287 //  2464 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   add x14, x7, #4032
   add x14, x14, #15, lsl #12
-  .inst 0x0020128e //  2468 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128e //  2468 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   add x12, x7, #3968
   add x12, x12, #31, lsl #12
-  .inst 0x0020128c //  2472 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128c //  2472 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x8, x3, #384
   add x8, x8, #4, lsl #12
   movk x8, #0x4200, lsl #48
-  .inst 0x00201028 //  2445 ldy y2,y3, [constants+16768]         mlkem.py:32 > transforms.py:35
+  .inst 0x00201028 //  2445 ldy y2,y3, [constants+16768]         mlkem.py:32 > transforms.py:36
   add x9, x7, #3904
   add x9, x9, #47, lsl #12
-  .inst 0x00201289 //  2476 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201289 //  2476 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x6, x12, #32, lsl #12
-  .inst 0x00201286 //  2480 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201286 //  2480 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x10, x8, #128
   movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  2447 ldy y3, [constants+16896]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102a //  2447 ldy y3, [constants+16896]            mlkem.py:32 > transforms.py:36
   sub x5, x12, #80, lsl #12
-  .inst 0x00201285 //  2484 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201285 //  2484 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x13, x8, #192
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2448 ldy y2, [constants+16960]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102d //  2448 ldy y2, [constants+16960]            mlkem.py:32 > transforms.py:36
   sub x15, x9, #80, lsl #12
-  .inst 0x0020128f //  2488 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128f //  2488 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x16, x8, #256
-  .inst 0x00201030 //  2449 ldy y2,y3, [constants+17024]         mlkem.py:32 > transforms.py:35
+  .inst 0x00201030 //  2449 ldy y2,y3, [constants+17024]         mlkem.py:32 > transforms.py:36
   add x11, x2, #2688
   add x11, x11, #4, lsl #12
   movk x11, #0x5100, lsl #48
-  .inst 0x0020100b //  2451 ldx x1,x2,x3,x4, [scratch+19072]     mlkem.py:32 > transforms.py:35
-  .inst 0x0020128f //  2492 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020100b //  2451 ldx x1,x2,x3,x4, [scratch+19072]     mlkem.py:32 > transforms.py:36
+  .inst 0x0020128f //  2492 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x4, x13, #192
-  .inst 0x00201024 //  2455 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201024 //  2455 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:36
   sub x7, x12, #48, lsl #12
-  .inst 0x00201287 //  2496 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201287 //  2496 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x14, x10, #320
-  .inst 0x0020102e //  2456 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102e //  2456 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:36
   sub x12, x9, #48, lsl #12
-  .inst 0x0020128c //  2500 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128c //  2500 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x8, x5, #64, lsl #12
-  .inst 0x00201288 //  2504 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201288 //  2504 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x9, x11, #256
-  .inst 0x00201009 //  2457 ldx x1,x2,x3,x4, [scratch+19328]     mlkem.py:32 > transforms.py:35
+  .inst 0x00201009 //  2457 ldx x1,x2,x3,x4, [scratch+19328]     mlkem.py:32 > transforms.py:36
   add x6, x16, #256
-  .inst 0x00201026 //  2461 ldy y2,y3, [constants+17280]         mlkem.py:32 > transforms.py:35
-  .inst 0x0020128f //  2508 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201026 //  2461 ldy y2,y3, [constants+17280]         mlkem.py:32 > transforms.py:36
+  .inst 0x0020128f //  2508 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x10, x13, #448
-  .inst 0x0020102a //  2463 ldy y2, [constants+17408]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201287 //  2512 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x0020128c //  2516 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020102a //  2463 ldy y2, [constants+17408]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201287 //  2512 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x0020128c //  2516 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x5, x14, #256
-  .inst 0x00201025 //  2464 ldy y3, [constants+17472]            mlkem.py:32 > transforms.py:35
-  .inst 0x00201288 //  2520 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201025 //  2464 ldy y3, [constants+17472]            mlkem.py:32 > transforms.py:36
+  .inst 0x00201288 //  2520 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x13, x11, #768
-  .inst 0x0020100d //  2465 ldx x1,x2,x3,x4, [scratch+19840]     mlkem.py:32 > transforms.py:35
+  .inst 0x0020100d //  2465 ldx x1,x2,x3,x4, [scratch+19840]     mlkem.py:32 > transforms.py:36
   add x16, x11, #512
   movk x16, #0x5500, lsl #48
-  .inst 0x00201010 //  2469 ldx x5,x6,x7,x0, [scratch+19584]     mlkem.py:32 > transforms.py:35
+  .inst 0x00201010 //  2469 ldx x5,x6,x7,x0, [scratch+19584]     mlkem.py:32 > transforms.py:36
   add x11, x6, #256
-  .inst 0x0020102b //  2473 ldy y2,y3, [constants+17536]         mlkem.py:32 > transforms.py:35
+  .inst 0x0020102b //  2473 ldy y2,y3, [constants+17536]         mlkem.py:32 > transforms.py:36
   add x4, x12, #32, lsl #12
-  .inst 0x00201284 //  2524 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201284 //  2524 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   add x14, x7, #64, lsl #12
-  .inst 0x0020128e //  2528 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128e //  2528 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x9, x5, #768
-  .inst 0x00201029 //  2475 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201029 //  2475 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:36
   add x6, x0, #1280
   movk x6, #0x4700, lsl #48
-  .inst 0x00201066 //  2478 sty y7,y0, [out+1280]                mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  2478 sty y7,y0, [out+1280]                mlkem.py:32 > reductions.py:73
   add x15, x3, #1344
   add x15, x15, #4, lsl #12
-  .inst 0x0020102f //  2476 ldy y0, [constants+17728]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102f //  2476 ldy y0, [constants+17728]            mlkem.py:32 > transforms.py:36
   add x10, x0, #1920
   movk x10, #0x100, lsl #48
-  .inst 0x0020106a //  2480 sty y1, [out+1920]                   mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //  2480 sty y1, [out+1920]                   mlkem.py:32 > reductions.py:73
   sub x7, x15, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2477 ldy y1, [constants+17664]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201027 //  2477 ldy y1, [constants+17664]            mlkem.py:32 > transforms.py:36
   add x12, x15, #256
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  2478 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102c //  2478 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:36
   add x5, x4, #4032
   add x5, x5, #31, lsl #12
-  .inst 0x00201285 //  2532 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201285 //  2532 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   add x8, x15, #704
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2479 ldy y2, [constants+18432]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201028 //  2479 ldy y2, [constants+18432]            mlkem.py:32 > transforms.py:36
   sub x13, x4, #128
   sub x13, x13, #80, lsl #12
-  .inst 0x0020128d //  2536 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128d //  2536 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   add x16, x16, #512
-  .inst 0x00201010 //  2480 ldx x5,x6,x7,x0, [scratch+20096]     mlkem.py:32 > transforms.py:35
+  .inst 0x00201010 //  2480 ldx x5,x6,x7,x0, [scratch+20096]     mlkem.py:32 > transforms.py:36
   add x11, x15, #64
   movk x11, #0x4000, lsl #48
-  .inst 0x0020102b //  2484 ldy y0,y1, [constants+17792]         mlkem.py:32 > transforms.py:35
+  .inst 0x0020102b //  2484 ldy y0,y1, [constants+17792]         mlkem.py:32 > transforms.py:36
   add x9, x13, #16, lsl #12
-  .inst 0x00201289 //  2540 matint z[:].32b += x[64].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201289 //  2540 matint z[:].32b += x[64].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   sub x6, x5, #80, lsl #12
-  .inst 0x00201286 //  2544 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201286 //  2544 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   add x15, x7, #512
-  .inst 0x0020102f //  2486 ldy y1, [constants+18176]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102f //  2486 ldy y1, [constants+18176]            mlkem.py:32 > transforms.py:36
   add x10, x3, #1536
   add x10, x10, #4, lsl #12
-  .inst 0x0020102a //  2487 ldy y0, [constants+17920]            mlkem.py:32 > transforms.py:35
+  .inst 0x0020102a //  2487 ldy y0, [constants+17920]            mlkem.py:32 > transforms.py:36
   add x7, x13, #48, lsl #12
-  .inst 0x00201287 //  2548 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201287 //  2548 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   sub x12, x4, #3776
   sub x12, x12, #15, lsl #12
-  .inst 0x0020128c //  2552 matint z[:].32b += x[256].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128c //  2552 matint z[:].32b += x[256].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   add x8, x10, #128
   movk x8, #0x4700, lsl #48
-  .inst 0x00201028 //  2488 ldy y7,y0, [constants+18048]         mlkem.py:32 > transforms.py:35
+  .inst 0x00201028 //  2488 ldy y7,y0, [constants+18048]         mlkem.py:32 > transforms.py:36
   add x13, x4, #320
-  .inst 0x0020128d //  2556 matint z[:].32b += x[320].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128d //  2556 matint z[:].32b += x[320].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   sub x16, x14, #192
-  .inst 0x00201290 //  2560 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x00201285 //  2564 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x00201290 //  2560 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x00201285 //  2564 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   sub x11, x14, #96, lsl #12
-  .inst 0x0020128b //  2568 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128b //  2568 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   add x9, x10, #384
   movk x9, #0x4000, lsl #48
-  .inst 0x00201029 //  2493 ldy y0,y1, [constants+18304]         mlkem.py:32 > transforms.py:35
+  .inst 0x00201029 //  2493 ldy y0,y1, [constants+18304]         mlkem.py:32 > transforms.py:36
   add x6, x10, #576
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2495 ldy y3, [constants+18496]            mlkem.py:32 > transforms.py:35
+  .inst 0x00201026 //  2495 ldy y3, [constants+18496]            mlkem.py:32 > transforms.py:36
   sub x15, x10, #1472
   movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  2496 ldy y7, [constants+16448]            mlkem.py:32 > reductions.py:65
+  .inst 0x0020102f //  2496 ldy y7, [constants+16448]            mlkem.py:32 > reductions.py:69
   add x10, x2, #3968
   add x10, x10, #4, lsl #12
   movk x10, #0x5300, lsl #48
-  .inst 0x0020100a //  2497 ldx x3,x4,x5,x6, [scratch+20352]     mlkem.py:32 > transforms.py:35
-  .inst 0x00201287 //  2572 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020100a //  2497 ldx x3,x4,x5,x6, [scratch+20352]     mlkem.py:32 > transforms.py:36
+  .inst 0x00201287 //  2572 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   sub x12, x5, #48, lsl #12
-  .inst 0x0020128c //  2576 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x00201284 //  2580 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
-  .inst 0x0020128e //  2584 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  .inst 0x0020128c //  2576 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x00201284 //  2580 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
+  .inst 0x0020128e //  2584 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   movz x8, #0x5800
   movk x8, #0x540, lsl #16
-  .inst 0x00201108 //  2590 extrh x[0] = z[20].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x00201108 //  2590 extrh x[0] = z[20].u32 8b            mlkem.py:32 > reductions.py:69
   movz x13, #0x5880
   movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  2591 extrh x[128] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110d //  2591 extrh x[128] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
   movz x16, #0x5840
   movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  2592 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x00201110 //  2592 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
   movz x5, #0x59c0
   movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //  2593 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201105 //  2593 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
   movz x11, #0x5940
   movk x11, #0x400, lsl #16
-  .inst 0x0020110b //  2594 extrh x[320] = z[0].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x0020110b //  2594 extrh x[320] = z[0].u32 8b           mlkem.py:32 > reductions.py:69
   movz x9, #0x5900
   movk x9, #0x580, lsl #16
-  .inst 0x00201109 //  2595 extrh x[256] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //  2595 extrh x[256] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
   movk x4, #0x1c0
   movk x4, #0x1c2, lsl #16
   movk x4, #0xb000, lsl #32
-  .inst 0x00201244 //  2608 vecint z[28:32].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //  2608 vecint z[28:32].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   add x6, x13, #3072, lsl #12
-  .inst 0x00201106 //  2596 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201106 //  2596 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   movk x4, #0x5, lsl #16
-  .inst 0x00201244 //  2611 vecint z[0:4].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //  2611 vecint z[0:4].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x11, #0x740, lsl #16
-  .inst 0x0020110b //  2597 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110b //  2597 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   movk x4, #0x184, lsl #16
-  .inst 0x00201244 //  2612 vecint z[24:28].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //  2612 vecint z[24:28].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x9, #0x700, lsl #16
-  .inst 0x00201109 //  2598 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201109 //  2598 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
   sub x15, x4, #1088, lsl #12
-  .inst 0x0020124f //  2607 vecint z[20:24].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124f //  2607 vecint z[20:24].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   sub x10, x8, #1024, lsl #12
-  .inst 0x0020110a //  2599 extrh x[0] = z[16].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //  2599 extrh x[0] = z[16].u32 8b            mlkem.py:32 > reductions.py:69
   movz x7, #0x5980
   movk x7, #0x780, lsl #16
-  .inst 0x00201107 //  2600 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x00201107 //  2600 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   movz x12, #0x58c0
   movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //  2601 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110c //  2601 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   sub x14, x4, #3088, lsl #12
-  .inst 0x0020124e //  2618 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124e //  2618 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   sub x8, x4, #2112, lsl #12
-  .inst 0x00201248 //  2616 vecint z[16:20].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201248 //  2616 vecint z[16:20].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movz x13, #0x58c0
   movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //  2602 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  .inst 0x0020110d //  2602 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   movk x10, #0x640, lsl #16
-  .inst 0x0020110a //  2603 extrh x[0] = z[36].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x0020110a //  2603 extrh x[0] = z[36].u32 8b            mlkem.py:32 > reductions.py:69
   add x5, x4, #3008, lsl #12
-  .inst 0x00201245 //  2620 vecint z[36:40].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //  2620 vecint z[36:40].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x4, #0x41, lsl #16
-  .inst 0x00201244 //  2609 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201244 //  2609 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movz x6, #0x5840
   movk x6, #0x600, lsl #16
-  .inst 0x00201106 //  2604 extrh x[64] = z[32].u32 8b           mlkem.py:32 > reductions.py:65
+  .inst 0x00201106 //  2604 extrh x[64] = z[32].u32 8b           mlkem.py:32 > reductions.py:69
   sub x11, x5, #1008, lsl #12
-  .inst 0x0020124b //  2621 vecint z[32:36].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //  2621 vecint z[32:36].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  2605 extrh x[64] = z[8].u32 8b            mlkem.py:32 > reductions.py:65
+  .inst 0x00201106 //  2605 extrh x[64] = z[8].u32 8b            mlkem.py:32 > reductions.py:69
   add x9, x4, #1024, lsl #12
-  .inst 0x00201249 //  2622 vecint z[8:12].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201249 //  2622 vecint z[8:12].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   add x15, x5, #1056, lsl #12
-  .inst 0x0020124f //  2613 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124f //  2613 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   add x7, x5, #2096, lsl #12
-  .inst 0x00201247 //  2619 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201247 //  2619 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   add x8, x5, #3136, lsl #12
-  .inst 0x00201248 //  2615 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201248 //  2615 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movk x5, #0x345, lsl #16
-  .inst 0x00201245 //  2614 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x00201245 //  2614 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   add x10, x5, #1040, lsl #12
-  .inst 0x0020124a //  2617 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124a //  2617 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   add x11, x5, #2080, lsl #12
-  .inst 0x0020124b //  2610 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  .inst 0x0020124b //  2610 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   movz x6, #0x1000, lsl #32
   movk x6, #0xa002, lsl #48
-  .inst 0x00201286 //  2626 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201286 //  2626 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x9, x6, #256, lsl #12
-  .inst 0x00201289 //  2630 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201289 //  2630 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x15, x6, #512, lsl #12
-  .inst 0x0020128f //  2634 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x0020128f //  2634 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   add x7, x6, #768, lsl #12
-  .inst 0x00201287 //  2638 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  .inst 0x00201287 //  2638 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   movz x8, #0x5800
   movk x8, #0x400, lsl #16
-  .inst 0x00201108 //  2644 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
-  .inst 0x00201110 //  2645 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+  .inst 0x00201108 //  2644 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
+  .inst 0x00201110 //  2645 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
   movz x5, #0x5880
   movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  2646 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
-  .inst 0x0020110c //  2647 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201105 //  2646 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
+  .inst 0x0020110c //  2647 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
   movz x10, #0x5900
   movk x10, #0x500, lsl #16
-  .inst 0x0020110a //  2648 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110a //  2648 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
   movz x11, #0x5940
   movk x11, #0x540, lsl #16
-  .inst 0x0020110b //  2649 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110b //  2649 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
   movz x6, #0x5980
   movk x6, #0x580, lsl #16
-  .inst 0x00201106 //  2650 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201106 //  2650 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   movz x9, #0x59c0
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  2651 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201109 //  2651 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   sub x15, x4, #1040, lsl #12
-  .inst 0x0020124f //  2661 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124f //  2661 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x8, #0x600, lsl #16
-  .inst 0x00201108 //  2652 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
-  .inst 0x00201244 //  2662 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201108 //  2652 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
+  .inst 0x00201244 //  2662 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x16, #0x640, lsl #16
-  .inst 0x00201110 //  2653 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+  .inst 0x00201110 //  2653 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
   add x7, x4, #1040, lsl #12
-  .inst 0x00201247 //  2663 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201247 //  2663 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x5, #0x680, lsl #16
-  .inst 0x00201105 //  2654 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
-  .inst 0x0020124e //  2664 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
-  .inst 0x0020110d //  2655 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201105 //  2654 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
+  .inst 0x0020124e //  2664 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
+  .inst 0x0020110d //  2655 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   add x12, x4, #3120, lsl #12
-  .inst 0x0020124c //  2665 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124c //  2665 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x10, #0x700, lsl #16
-  .inst 0x0020110a //  2656 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110a //  2656 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   movk x4, #0x145, lsl #16
-  .inst 0x00201244 //  2666 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //  2666 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x11, #0x740, lsl #16
-  .inst 0x0020110b //  2657 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x0020110b //  2657 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   add x6, x14, #3120, lsl #12
-  .inst 0x00201246 //  2667 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201246 //  2667 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movz x9, #0x5980
   movk x9, #0x780, lsl #16
-  .inst 0x00201109 //  2658 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201109 //  2658 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   movz x15, #0x4c40
   movk x15, #0x400, lsl #16
   movk x15, #0x2200, lsl #48
-  .inst 0x0020110f //  2667 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  2667 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   movk x14, #0x1c7, lsl #16
-  .inst 0x0020124e //  2668 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124e //  2668 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   add x8, x15, #64
   add x8, x8, #512, lsl #12
-  .inst 0x00201108 //  2668 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //  2668 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   movz x16, #0x59c0
   movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //  2659 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  .inst 0x00201110 //  2659 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   add x7, x15, #128
   add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  2669 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //  2669 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x5, x15, #4032
   add x5, x5, #1535, lsl #12
-  .inst 0x00201105 //  2670 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //  2670 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:73
   add x13, x4, #2992, lsl #12
-  .inst 0x0020124d //  2669 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124d //  2669 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   add x12, x4, #4032, lsl #12
-  .inst 0x0020124c //  2670 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124c //  2670 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x4, #0x282, lsl #16
-  .inst 0x00201244 //  2671 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //  2671 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x6, #0x2c3, lsl #16
-  .inst 0x00201246 //  2672 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201246 //  2672 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x14, #0x304, lsl #16
-  .inst 0x0020124e //  2673 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124e //  2673 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   add x10, x4, #3120, lsl #12
-  .inst 0x0020124a //  2674 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x0020124a //  2674 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   movk x4, #0x386, lsl #16
-  .inst 0x00201244 //  2675 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201244 //  2675 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   add x11, x0, #2048
   movk x11, #0x4100, lsl #48
-  .inst 0x0020106b //  2685 sty y1,y2, [out+2048]                mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //  2685 sty y1,y2, [out+2048]                mlkem.py:32 > reductions.py:73
   add x9, x15, #2048, lsl #12
-  .inst 0x00201109 //  2671 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  2671 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x15, x8, #2048, lsl #12
-  .inst 0x0020110f //  2672 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  2672 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   movk x6, #0x3c7, lsl #16
-  .inst 0x00201246 //  2676 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  .inst 0x00201246 //  2676 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   add x8, x0, #2176
   movk x8, #0x300, lsl #48
-  .inst 0x00201068 //  2687 sty y3, [out+2176]                   mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //  2687 sty y3, [out+2176]                   mlkem.py:32 > reductions.py:73
   add x16, x7, #2048, lsl #12
-  .inst 0x00201110 //  2673 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //  2673 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x7, x0, #2240
-  .inst 0x00201067 //  2688 sty y0, [out+2240]                   mlkem.py:32 > reductions.py:69
+  .inst 0x00201067 //  2688 sty y0, [out+2240]                   mlkem.py:32 > reductions.py:73
   add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //  2674 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //  2674 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   movk x9, #0x4800
   movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //  2682 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  2682 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x13, x11, #256
-  .inst 0x0020106d //  2689 sty y1,y2, [out+2304]                mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //  2689 sty y1,y2, [out+2304]                mlkem.py:32 > reductions.py:73
   add x12, x5, #64
   add x12, x12, #512, lsl #12
-  .inst 0x0020110c //  2675 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //  2675 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x14, x15, #2048, lsl #12
-  .inst 0x0020110e //  2676 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //  2676 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x10, x8, #256
-  .inst 0x0020106a //  2691 sty y3, [out+2432]                   mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //  2691 sty y3, [out+2432]                   mlkem.py:32 > reductions.py:73
   add x4, x16, #2048, lsl #12
-  .inst 0x00201104 //  2677 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //  2677 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x11, x0, #2496
-  .inst 0x0020106b //  2692 sty y0, [out+2496]                   mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //  2692 sty y0, [out+2496]                   mlkem.py:32 > reductions.py:73
   add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //  2678 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  2678 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x6, x13, #256
   add x8, x2, #128
   add x8, x8, #5, lsl #12
@@ -4101,454 +4101,454 @@ RAW_ENTRY:
   add x13, x13, #32, lsl #12
   movz x12, #0x6
   2: // for i0 < 6
-    .inst 0x00201066 //  2693 sty y1,y2, [out+2048*i0+2560]        mlkem.py:32 > reductions.py:69
-    .inst 0x00201110 //  2679 extrh y[64] = z[24].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201066 //  2693 sty y1,y2, [out+2048*i0+2560]        mlkem.py:32 > reductions.py:73
+    .inst 0x00201110 //  2679 extrh y[64] = z[24].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x14, x16, #64
     add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  2680 extrh y[128] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110e //  2680 extrh y[128] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x10, x6, #128
     movk x10, #0x300, lsl #48
-    .inst 0x0020106a //  2695 sty y3, [out+2048*i0+2688]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  2695 sty y3, [out+2048*i0+2688]           mlkem.py:32 > reductions.py:73
     add x4, x16, #128
     add x4, x4, #1024, lsl #12
-    .inst 0x00201104 //  2681 extrh y[192] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  2681 extrh y[192] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x11, x6, #192
     movk x11, #0x0, lsl #48
-    .inst 0x0020106b //  2696 sty y0, [out+2048*i0+2752]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106b //  2696 sty y0, [out+2048*i0+2752]           mlkem.py:32 > reductions.py:73
     add x15, x16, #4032
     add x15, x15, #1535, lsl #12
-    .inst 0x0020110f //  2683 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x0020110f //  2683 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x14, x11, #1280
-    .inst 0x0020104e //  2699 stx x0, [out+2048*i0+4032]           mlkem.py:32 > reductions.py:69
-    .inst 0x00201008 //  2672 ldx x0,x1,x2,x3, [scratch+2048*i0+20608] mlkem.py:32 > transforms.py:35
+    .inst 0x0020104e //  2699 stx x0, [out+2048*i0+4032]           mlkem.py:32 > reductions.py:73
+    .inst 0x00201008 //  2672 ldx x0,x1,x2,x3, [scratch+2048*i0+20608] mlkem.py:32 > transforms.py:36
     add x10, x6, #256
-    .inst 0x0020106a //  2697 sty y1,y2, [out+2048*i0+2816]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  2697 sty y1,y2, [out+2048*i0+2816]        mlkem.py:32 > reductions.py:73
     add x4, x16, #2048, lsl #12
-    .inst 0x00201104 //  2684 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  2684 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x11, x16, #64
     add x11, x11, #2560, lsl #12
-    .inst 0x0020110b //  2685 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110b //  2685 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x15, x6, #384
     movk x15, #0x300, lsl #48
-    .inst 0x0020106f //  2700 sty y3, [out+2048*i0+2944]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106f //  2700 sty y3, [out+2048*i0+2944]           mlkem.py:32 > reductions.py:73
     add x14, x16, #128
     add x14, x14, #3072, lsl #12
-    .inst 0x0020110e //  2686 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110e //  2686 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x10, x6, #448
     movk x10, #0x0, lsl #48
-    .inst 0x0020106a //  2701 sty y0, [out+2048*i0+3008]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  2701 sty y0, [out+2048*i0+3008]           mlkem.py:32 > reductions.py:73
     add x4, x16, #4032
     add x4, x4, #3583, lsl #12
-    .inst 0x00201104 //  2687 extrh y[0] = z[38].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  2687 extrh y[0] = z[38].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x11, x8, #256
     movk x11, #0x5400, lsl #48
-    .inst 0x0020100b //  2676 ldx x4,x5,x6,x7, [scratch+2048*i0+20864] mlkem.py:32 > transforms.py:35
+    .inst 0x0020100b //  2676 ldx x4,x5,x6,x7, [scratch+2048*i0+20864] mlkem.py:32 > transforms.py:36
     add x15, x6, #512
-    .inst 0x0020106f //  2702 sty y1,y2, [out+2048*i0+3072]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106f //  2702 sty y1,y2, [out+2048*i0+3072]        mlkem.py:32 > reductions.py:73
     add x14, x16, #0
     movk x14, #0x680, lsl #16
-    .inst 0x0020110e //  2688 extrh y[64] = z[40].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110e //  2688 extrh y[64] = z[40].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x10, x16, #64
     movk x10, #0x6a0, lsl #16
-    .inst 0x0020110a //  2689 extrh y[128] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //  2689 extrh y[128] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x4, x6, #640
     movk x4, #0x300, lsl #48
-    .inst 0x00201064 //  2704 sty y3, [out+2048*i0+3200]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  2704 sty y3, [out+2048*i0+3200]           mlkem.py:32 > reductions.py:73
     add x11, x16, #128
     movk x11, #0x6c0, lsl #16
-    .inst 0x0020110b //  2690 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110b //  2690 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x15, x6, #704
     movk x15, #0x0, lsl #48
-    .inst 0x0020106f //  2705 sty y0, [out+2048*i0+3264]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106f //  2705 sty y0, [out+2048*i0+3264]           mlkem.py:32 > reductions.py:73
     sub x14, x16, #64
     movk x14, #0x6e0, lsl #16
-    .inst 0x0020110e //  2691 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x0020110e //  2691 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x10, x6, #768
-    .inst 0x0020106a //  2706 sty y1,y2, [out+2048*i0+3328]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  2706 sty y1,y2, [out+2048*i0+3328]        mlkem.py:32 > reductions.py:73
     add x4, x16, #0
     movk x4, #0x700, lsl #16
-    .inst 0x00201104 //  2692 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  2692 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x11, x16, #64
     movk x11, #0x720, lsl #16
-    .inst 0x0020110b //  2693 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110b //  2693 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x15, x6, #896
     movk x15, #0x300, lsl #48
-    .inst 0x0020106f //  2708 sty y3, [out+2048*i0+3456]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106f //  2708 sty y3, [out+2048*i0+3456]           mlkem.py:32 > reductions.py:73
     add x14, x16, #128
     movk x14, #0x740, lsl #16
-    .inst 0x0020110e //  2694 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110e //  2694 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x10, x6, #960
     movk x10, #0x0, lsl #48
-    .inst 0x0020106a //  2709 sty y0, [out+2048*i0+3520]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  2709 sty y0, [out+2048*i0+3520]           mlkem.py:32 > reductions.py:73
     sub x4, x16, #64
     movk x4, #0x760, lsl #16
-    .inst 0x00201104 //  2695 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  2695 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x11, x6, #1024
-    .inst 0x0020106b //  2710 sty y1,y2, [out+2048*i0+3584]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106b //  2710 sty y1,y2, [out+2048*i0+3584]        mlkem.py:32 > reductions.py:73
     add x15, x16, #0
     movk x15, #0x780, lsl #16
-    .inst 0x0020110f //  2696 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110f //  2696 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x14, x16, #64
     movk x14, #0x7a0, lsl #16
-    .inst 0x0020110e //  2697 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110e //  2697 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x10, x6, #1152
     movk x10, #0x300, lsl #48
-    .inst 0x0020106a //  2712 sty y3, [out+2048*i0+3712]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  2712 sty y3, [out+2048*i0+3712]           mlkem.py:32 > reductions.py:73
     add x4, x16, #128
     movk x4, #0x7c0, lsl #16
-    .inst 0x00201104 //  2698 extrh y[192] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x00201104 //  2698 extrh y[192] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     movz x11, #0x180
     movk x11, #0x800, lsl #16
     movk x11, #0x4000, lsl #48
-    .inst 0x002011cb //  2699 mac16 z[:].32b = x[0] (*) y[384]     mlkem.py:32 > transforms.py:35
+    .inst 0x002011cb //  2699 mac16 z[:].32b = x[0] (*) y[384]     mlkem.py:32 > transforms.py:36
     add x15, x6, #1216
     movk x15, #0x0, lsl #48
-    .inst 0x0020106f //  2713 sty y0, [out+2048*i0+3776]           mlkem.py:32 > reductions.py:69
-    .inst 0x00201027 //  2689 ldy y0, [constants+16704]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020106f //  2713 sty y0, [out+2048*i0+3776]           mlkem.py:32 > reductions.py:73
+    .inst 0x00201027 //  2689 ldy y0, [constants+16704]            mlkem.py:32 > transforms.py:36
     sub x14, x5, #3776
     sub x14, x14, #31, lsl #12
-    .inst 0x0020128e //  2703 matint z[:].32b += x[64].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128e //  2703 matint z[:].32b += x[64].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
     sub x10, x5, #3840
     sub x10, x10, #15, lsl #12
-    .inst 0x0020128a //  2707 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x00201285 //  2711 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128a //  2707 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x00201285 //  2711 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     add x4, x7, #256
-    .inst 0x00201024 //  2690 ldy y0, [constants+16960]            mlkem.py:32 > transforms.py:35
+    .inst 0x00201024 //  2690 ldy y0, [constants+16960]            mlkem.py:32 > transforms.py:36
     add x11, x8, #512
-    .inst 0x0020100b //  2691 ldx x0,x1,x2,x3, [scratch+2048*i0+21120] mlkem.py:32 > transforms.py:35
+    .inst 0x0020100b //  2691 ldx x0,x1,x2,x3, [scratch+2048*i0+21120] mlkem.py:32 > transforms.py:36
     add x15, x6, #1280
-    .inst 0x0020106f //  2714 sty y1,y2, [out+2048*i0+3840]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106f //  2714 sty y1,y2, [out+2048*i0+3840]        mlkem.py:32 > reductions.py:73
     add x14, x7, #64
     movk x14, #0x4100, lsl #48
-    .inst 0x0020102e //  2695 ldy y1,y2, [constants+16768]         mlkem.py:32 > transforms.py:35
+    .inst 0x0020102e //  2695 ldy y1,y2, [constants+16768]         mlkem.py:32 > transforms.py:36
     add x10, x6, #1408
     movk x10, #0x300, lsl #48
-    .inst 0x0020106a //  2716 sty y3, [out+2048*i0+3968]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106a //  2716 sty y3, [out+2048*i0+3968]           mlkem.py:32 > reductions.py:73
     add x4, x7, #192
     movk x4, #0x300, lsl #48
-    .inst 0x00201024 //  2697 ldy y3, [constants+16896]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201289 //  2715 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x0020128d //  2719 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x00201024 //  2697 ldy y3, [constants+16896]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201289 //  2715 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x0020128d //  2719 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     add x11, x14, #256
-    .inst 0x0020102b //  2698 ldy y1,y2, [constants+17024]         mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2698 ldy y1,y2, [constants+17024]         mlkem.py:32 > transforms.py:36
     add x15, x5, #192
     add x15, x15, #48, lsl #12
-    .inst 0x0020128f //  2723 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128f //  2723 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     add x14, x4, #256
-    .inst 0x0020102e //  2700 ldy y3, [constants+17152]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102e //  2700 ldy y3, [constants+17152]            mlkem.py:32 > transforms.py:36
     add x10, x5, #64, lsl #12
-    .inst 0x0020128a //  2727 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128a //  2727 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     add x4, x7, #512
-    .inst 0x00201024 //  2701 ldy y0, [constants+17216]            mlkem.py:32 > transforms.py:35
+    .inst 0x00201024 //  2701 ldy y0, [constants+17216]            mlkem.py:32 > transforms.py:36
     add x11, x8, #768
     movk x11, #0x5400, lsl #48
-    .inst 0x0020100b //  2702 ldx x4,x5,x6,x7, [scratch+2048*i0+21376] mlkem.py:32 > transforms.py:35
+    .inst 0x0020100b //  2702 ldx x4,x5,x6,x7, [scratch+2048*i0+21376] mlkem.py:32 > transforms.py:36
     sub x14, x9, #64, lsl #12
-    .inst 0x0020128e //  2731 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128e //  2731 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     sub x4, x13, #64, lsl #12
-    .inst 0x00201284 //  2735 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x00201284 //  2735 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #576
     movk x11, #0x4100, lsl #48
-    .inst 0x0020102b //  2706 ldy y1,y2, [constants+17280]         mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2706 ldy y1,y2, [constants+17280]         mlkem.py:32 > transforms.py:36
     sub x11, x15, #64, lsl #12
-    .inst 0x0020128b //  2739 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128b //  2739 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #704
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  2708 ldy y3, [constants+17408]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201285 //  2743 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2708 ldy y3, [constants+17408]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201285 //  2743 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #768
-    .inst 0x0020102b //  2709 ldy y0, [constants+17472]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2709 ldy y0, [constants+17472]            mlkem.py:32 > transforms.py:36
     add x11, x8, #1024
-    .inst 0x0020100b //  2710 ldx x0,x1,x2,x3, [scratch+2048*i0+21632] mlkem.py:32 > transforms.py:35
-    .inst 0x00201289 //  2747 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x0020128d //  2751 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020100b //  2710 ldx x0,x1,x2,x3, [scratch+2048*i0+21632] mlkem.py:32 > transforms.py:36
+    .inst 0x00201289 //  2747 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x0020128d //  2751 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #832
     movk x11, #0x4100, lsl #48
-    .inst 0x0020102b //  2714 ldy y1,y2, [constants+17536]         mlkem.py:32 > transforms.py:35
-    .inst 0x0020128f //  2755 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2714 ldy y1,y2, [constants+17536]         mlkem.py:32 > transforms.py:36
+    .inst 0x0020128f //  2755 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #960
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  2716 ldy y3, [constants+17664]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128a //  2759 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2716 ldy y3, [constants+17664]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128a //  2759 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #1024
-    .inst 0x0020102b //  2717 ldy y0, [constants+17728]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2717 ldy y0, [constants+17728]            mlkem.py:32 > transforms.py:36
     add x11, x8, #1280
     movk x11, #0x5400, lsl #48
-    .inst 0x0020100b //  2718 ldx x4,x5,x6,x7, [scratch+2048*i0+21888] mlkem.py:32 > transforms.py:35
-    .inst 0x0020128e //  2763 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x00201284 //  2767 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020100b //  2718 ldx x4,x5,x6,x7, [scratch+2048*i0+21888] mlkem.py:32 > transforms.py:36
+    .inst 0x0020128e //  2763 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x00201284 //  2767 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #1088
     movk x11, #0x4100, lsl #48
-    .inst 0x0020102b //  2722 ldy y1,y2, [constants+17792]         mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2722 ldy y1,y2, [constants+17792]         mlkem.py:32 > transforms.py:36
     sub x11, x15, #64, lsl #12
-    .inst 0x0020128b //  2771 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128b //  2771 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #1216
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  2724 ldy y3, [constants+17920]            mlkem.py:32 > transforms.py:35
-    .inst 0x00201285 //  2775 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2724 ldy y3, [constants+17920]            mlkem.py:32 > transforms.py:36
+    .inst 0x00201285 //  2775 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #1280
-    .inst 0x0020102b //  2725 ldy y0, [constants+17984]            mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2725 ldy y0, [constants+17984]            mlkem.py:32 > transforms.py:36
     add x11, x8, #1536
-    .inst 0x0020100b //  2726 ldx x0,x1,x2,x3, [scratch+2048*i0+22144] mlkem.py:32 > transforms.py:35
-    .inst 0x00201289 //  2779 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x0020128d //  2783 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020100b //  2726 ldx x0,x1,x2,x3, [scratch+2048*i0+22144] mlkem.py:32 > transforms.py:36
+    .inst 0x00201289 //  2779 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x0020128d //  2783 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #1344
     movk x11, #0x4100, lsl #48
-    .inst 0x0020102b //  2730 ldy y1,y2, [constants+18048]         mlkem.py:32 > transforms.py:35
-    .inst 0x0020128f //  2787 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2730 ldy y1,y2, [constants+18048]         mlkem.py:32 > transforms.py:36
+    .inst 0x0020128f //  2787 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #1472
     movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  2732 ldy y3, [constants+18176]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128a //  2791 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2732 ldy y3, [constants+18176]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128a //  2791 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     add x11, x7, #1536
-    .inst 0x0020102b //  2733 ldy y0, [constants+18240]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128e //  2795 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102b //  2733 ldy y0, [constants+18240]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128e //  2795 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     add x11, x8, #1792
     movk x11, #0x5400, lsl #48
-    .inst 0x0020100b //  2734 ldx x4,x5,x6,x7, [scratch+2048*i0+22400] mlkem.py:32 > transforms.py:35
-    .inst 0x00201284 //  2799 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020100b //  2734 ldx x4,x5,x6,x7, [scratch+2048*i0+22400] mlkem.py:32 > transforms.py:36
+    .inst 0x00201284 //  2799 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     add x14, x7, #1600
     movk x14, #0x4100, lsl #48
-    .inst 0x0020102e //  2738 ldy y1,y2, [constants+18304]         mlkem.py:32 > transforms.py:35
+    .inst 0x0020102e //  2738 ldy y1,y2, [constants+18304]         mlkem.py:32 > transforms.py:36
     sub x11, x15, #64, lsl #12
-    .inst 0x0020128b //  2803 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x00201285 //  2807 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x00201289 //  2811 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020128b //  2803 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x00201285 //  2807 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x00201289 //  2811 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     add x4, x7, #1728
     movk x4, #0x300, lsl #48
-    .inst 0x00201024 //  2740 ldy y3, [constants+18432]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128d //  2815 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x00201024 //  2740 ldy y3, [constants+18432]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128d //  2815 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     add x14, x7, #1792
-    .inst 0x0020102e //  2741 ldy y0, [constants+18496]            mlkem.py:32 > transforms.py:35
-    .inst 0x0020128f //  2819 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-    .inst 0x0020128a //  2823 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    .inst 0x0020102e //  2741 ldy y0, [constants+18496]            mlkem.py:32 > transforms.py:36
+    .inst 0x0020128f //  2819 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+    .inst 0x0020128a //  2823 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     movz x11, #0x5800
     movk x11, #0x400, lsl #16
-    .inst 0x0020110b //  2829 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+    .inst 0x0020110b //  2829 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
     movz x4, #0x5840
     movk x4, #0x440, lsl #16
-    .inst 0x00201104 //  2830 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //  2830 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
     movz x14, #0x5880
     movk x14, #0x480, lsl #16
-    .inst 0x0020110e //  2831 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+    .inst 0x0020110e //  2831 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
     movz x15, #0x58c0
     movk x15, #0x4c0, lsl #16
-    .inst 0x0020110f //  2832 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110f //  2832 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
     movz x10, #0x5900
     movk x10, #0x500, lsl #16
-    .inst 0x0020110a //  2833 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110a //  2833 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
     movz x11, #0x5940
     movk x11, #0x540, lsl #16
-    .inst 0x0020110b //  2834 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110b //  2834 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
     movz x4, #0x5980
     movk x4, #0x580, lsl #16
-    .inst 0x00201104 //  2835 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //  2835 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
     movz x14, #0x59c0
     movk x14, #0x5c0, lsl #16
-    .inst 0x0020110e //  2836 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110e //  2836 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
     movz x15, #0x1c0
     movk x15, #0xb000, lsl #32
     movk x15, #0x8000, lsl #48
-    .inst 0x0020124f //  2846 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124f //  2846 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x10, x15, #1040, lsl #12
-    .inst 0x0020124a //  2847 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124a //  2847 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x11, x15, #2080, lsl #12
-    .inst 0x0020124b //  2848 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124b //  2848 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x4, x15, #3120, lsl #12
-    .inst 0x00201244 //  2849 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //  2849 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movz x14, #0x5800
     movk x14, #0x600, lsl #16
-    .inst 0x0020110e //  2837 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+    .inst 0x0020110e //  2837 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
     movz x15, #0x5840
     movk x15, #0x640, lsl #16
-    .inst 0x0020110f //  2838 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+    .inst 0x0020110f //  2838 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
     movz x10, #0x5880
     movk x10, #0x680, lsl #16
-    .inst 0x0020110a //  2839 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110a //  2839 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
     movz x11, #0x58c0
     movk x11, #0x6c0, lsl #16
-    .inst 0x0020110b //  2840 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110b //  2840 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
     add x4, x4, #1040, lsl #12
-    .inst 0x00201244 //  2850 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //  2850 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movz x14, #0x5900
     movk x14, #0x700, lsl #16
-    .inst 0x0020110e //  2841 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110e //  2841 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
     add x15, x4, #1040, lsl #12
-    .inst 0x0020124f //  2851 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124f //  2851 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movz x10, #0x5940
     movk x10, #0x740, lsl #16
-    .inst 0x0020110a //  2842 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110a //  2842 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
     add x11, x4, #2080, lsl #12
-    .inst 0x0020124b //  2852 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124b //  2852 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movz x4, #0x5980
     movk x4, #0x780, lsl #16
-    .inst 0x00201104 //  2843 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x00201104 //  2843 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
     add x14, x11, #1040, lsl #12
-    .inst 0x0020124e //  2853 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124e //  2853 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movz x15, #0x59c0
     movk x15, #0x7c0, lsl #16
-    .inst 0x0020110f //  2844 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+    .inst 0x0020110f //  2844 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
     add x10, x11, #1952, lsl #12
-    .inst 0x0020124a //  2854 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124a //  2854 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x11, x11, #2992, lsl #12
-    .inst 0x0020124b //  2855 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124b //  2855 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x4, x10, #2080, lsl #12
-    .inst 0x00201244 //  2856 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //  2856 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x14, x10, #3120, lsl #12
-    .inst 0x0020124e //  2857 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124e //  2857 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movk x10, #0x304, lsl #16
-    .inst 0x0020124a //  2858 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124a //  2858 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movk x11, #0x345, lsl #16
-    .inst 0x0020124b //  2859 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124b //  2859 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movk x4, #0x386, lsl #16
-    .inst 0x00201244 //  2860 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x00201244 //  2860 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     add x15, x10, #3120, lsl #12
-    .inst 0x0020124f //  2861 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    .inst 0x0020124f //  2861 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     movz x14, #0x1000, lsl #32
     movk x14, #0xa002, lsl #48
-    .inst 0x0020128e //  2865 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x0020128e //  2865 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x10, x14, #256, lsl #12
-    .inst 0x0020128a //  2869 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x0020128a //  2869 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x11, x14, #512, lsl #12
-    .inst 0x0020128b //  2873 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x0020128b //  2873 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     add x4, x14, #768, lsl #12
-    .inst 0x00201284 //  2877 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    .inst 0x00201284 //  2877 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     movz x15, #0x5800
     movk x15, #0x400, lsl #16
-    .inst 0x0020110f //  2883 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
+    .inst 0x0020110f //  2883 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
     movz x14, #0x5840
     movk x14, #0x440, lsl #16
-    .inst 0x0020110e //  2884 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+    .inst 0x0020110e //  2884 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
     movz x10, #0x5880
     movk x10, #0x480, lsl #16
-    .inst 0x0020110a //  2885 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+    .inst 0x0020110a //  2885 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
     movz x11, #0x58c0
     movk x11, #0x4c0, lsl #16
-    .inst 0x0020110b //  2886 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110b //  2886 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
     movz x4, #0x5900
     movk x4, #0x500, lsl #16
-    .inst 0x00201104 //  2887 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //  2887 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
     movz x15, #0x5940
     movk x15, #0x540, lsl #16
-    .inst 0x0020110f //  2888 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110f //  2888 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
     movz x14, #0x5980
     movk x14, #0x580, lsl #16
-    .inst 0x0020110e //  2889 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110e //  2889 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
     movz x10, #0x59c0
     movk x10, #0x5c0, lsl #16
-    .inst 0x0020110a //  2890 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110a //  2890 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
     movz x11, #0x1c0
     movk x11, #0xb000, lsl #32
     movk x11, #0x8000, lsl #48
-    .inst 0x0020124b //  2900 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124b //  2900 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x4, x11, #1040, lsl #12
-    .inst 0x00201244 //  2901 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //  2901 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x15, x11, #2080, lsl #12
-    .inst 0x0020124f //  2902 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124f //  2902 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x14, x11, #3120, lsl #12
-    .inst 0x0020124e //  2903 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124e //  2903 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movz x10, #0x5800
     movk x10, #0x600, lsl #16
-    .inst 0x0020110a //  2891 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+    .inst 0x0020110a //  2891 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
     movz x11, #0x5840
     movk x11, #0x640, lsl #16
-    .inst 0x0020110b //  2892 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+    .inst 0x0020110b //  2892 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
     movz x4, #0x5880
     movk x4, #0x680, lsl #16
-    .inst 0x00201104 //  2893 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //  2893 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
     movz x15, #0x58c0
     movk x15, #0x6c0, lsl #16
-    .inst 0x0020110f //  2894 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110f //  2894 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
     add x14, x14, #1040, lsl #12
-    .inst 0x0020124e //  2904 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124e //  2904 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movz x10, #0x5900
     movk x10, #0x700, lsl #16
-    .inst 0x0020110a //  2895 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110a //  2895 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
     add x11, x14, #1040, lsl #12
-    .inst 0x0020124b //  2905 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124b //  2905 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movz x4, #0x5940
     movk x4, #0x740, lsl #16
-    .inst 0x00201104 //  2896 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x00201104 //  2896 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
     add x15, x14, #2080, lsl #12
-    .inst 0x0020124f //  2906 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124f //  2906 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movz x14, #0x5980
     movk x14, #0x780, lsl #16
-    .inst 0x0020110e //  2897 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110e //  2897 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
     add x10, x16, #0
     movk x10, #0x400, lsl #16
-    .inst 0x0020110a //  2906 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //  2906 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x11, x16, #64
     movk x11, #0x420, lsl #16
-    .inst 0x0020110b //  2907 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110b //  2907 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     add x4, x15, #1040, lsl #12
-    .inst 0x00201244 //  2907 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //  2907 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movz x15, #0x59c0
     movk x15, #0x7c0, lsl #16
-    .inst 0x0020110f //  2898 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+    .inst 0x0020110f //  2898 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
     add x14, x16, #128
     movk x14, #0x440, lsl #16
-    .inst 0x0020110e //  2908 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110e //  2908 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     sub x10, x16, #64
     movk x10, #0x460, lsl #16
-    .inst 0x0020110a //  2909 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //  2909 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:73
     add x11, x4, #912, lsl #12
-    .inst 0x0020124b //  2908 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124b //  2908 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x4, x4, #1952, lsl #12
-    .inst 0x00201244 //  2909 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //  2909 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x15, x4, #1040, lsl #12
-    .inst 0x0020124f //  2910 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124f //  2910 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x14, x4, #2080, lsl #12
-    .inst 0x0020124e //  2911 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124e //  2911 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x10, x4, #3120, lsl #12
-    .inst 0x0020124a //  2912 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124a //  2912 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movk x4, #0x345, lsl #16
-    .inst 0x00201244 //  2913 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //  2913 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     movk x11, #0x386, lsl #16
-    .inst 0x0020124b //  2914 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x0020124b //  2914 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x15, x6, #1536
-    .inst 0x0020106f //  2924 sty y1,y2, [out+2048*i0+4096]        mlkem.py:32 > reductions.py:69
+    .inst 0x0020106f //  2924 sty y1,y2, [out+2048*i0+4096]        mlkem.py:32 > reductions.py:73
     add x14, x16, #0
     movk x14, #0x480, lsl #16
-    .inst 0x0020110e //  2910 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x0020110e //  2910 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     sub x10, x16, #4032
     sub x10, x10, #3583, lsl #12
-    .inst 0x0020110a //  2911 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //  2911 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x4, x4, #2080, lsl #12
-    .inst 0x00201244 //  2915 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    .inst 0x00201244 //  2915 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     add x11, x6, #1664
     movk x11, #0x300, lsl #48
-    .inst 0x0020106b //  2926 sty y3, [out+2048*i0+4224]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106b //  2926 sty y3, [out+2048*i0+4224]           mlkem.py:32 > reductions.py:73
     sub x15, x16, #3968
     sub x15, x15, #3071, lsl #12
-    .inst 0x0020110f //  2912 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110f //  2912 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x14, x6, #1728
     movk x14, #0x0, lsl #48
-    .inst 0x0020106e //  2927 sty y0, [out+2048*i0+4288]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106e //  2927 sty y0, [out+2048*i0+4288]           mlkem.py:32 > reductions.py:73
     sub x10, x16, #64
     sub x10, x10, #2560, lsl #12
-    .inst 0x0020110a //  2913 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //  2913 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x4, x6, #1792
-    .inst 0x00201064 //  2928 sty y1,y2, [out+2048*i0+4352]        mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  2928 sty y1,y2, [out+2048*i0+4352]        mlkem.py:32 > reductions.py:73
     sub x11, x16, #2048, lsl #12
-    .inst 0x0020110b //  2914 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    .inst 0x0020110b //  2914 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     sub x15, x16, #4032
     sub x15, x15, #1535, lsl #12
-    .inst 0x0020110f //  2915 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110f //  2915 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x14, x6, #1920
     movk x14, #0x300, lsl #48
-    .inst 0x0020106e //  2930 sty y3, [out+2048*i0+4480]           mlkem.py:32 > reductions.py:69
+    .inst 0x0020106e //  2930 sty y3, [out+2048*i0+4480]           mlkem.py:32 > reductions.py:73
     sub x10, x16, #3968
     sub x10, x10, #1023, lsl #12
-    .inst 0x0020110a //  2916 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    .inst 0x0020110a //  2916 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     add x4, x6, #1984
     movk x4, #0x0, lsl #48
-    .inst 0x00201064 //  2931 sty y0, [out+2048*i0+4544]           mlkem.py:32 > reductions.py:69
+    .inst 0x00201064 //  2931 sty y0, [out+2048*i0+4544]           mlkem.py:32 > reductions.py:73
     sub x11, x16, #64
     sub x11, x11, #512, lsl #12
-    .inst 0x0020110b //  2917 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x0020110b //  2917 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     sub x15, x16, #1088
     movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //  2921 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    .inst 0x0020110f //  2921 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     add x6, x6, #2048
     add x8, x8, #2048
   subs x12, x12, #1
@@ -4556,81 +4556,81 @@ RAW_ENTRY:
   add x12, x0, #2560
   add x12, x12, #3, lsl #12
   movk x12, #0x4100, lsl #48
-  .inst 0x0020106c //  4127 sty y1,y2, [out+14848]               mlkem.py:32 > reductions.py:69
-  .inst 0x00201110 //  4113 extrh y[64] = z[24].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //  4127 sty y1,y2, [out+14848]               mlkem.py:32 > reductions.py:73
+  .inst 0x00201110 //  4113 extrh y[64] = z[24].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x6, x10, #4032
   add x6, x6, #1535, lsl #12
-  .inst 0x00201106 //  4114 extrh y[128] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //  4114 extrh y[128] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x8, x12, #128
   movk x8, #0x300, lsl #48
-  .inst 0x00201068 //  4129 sty y3, [out+14976]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //  4129 sty y3, [out+14976]                  mlkem.py:32 > reductions.py:73
   add x7, x10, #2048, lsl #12
-  .inst 0x00201107 //  4115 extrh y[192] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //  4115 extrh y[192] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x5, x0, #2752
   add x5, x5, #3, lsl #12
-  .inst 0x00201065 //  4130 sty y0, [out+15040]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201065 //  4130 sty y0, [out+15040]                  mlkem.py:32 > reductions.py:73
   add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //  4117 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  4117 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x13, x5, #1280
-  .inst 0x0020104d //  4133 stx x0, [out+16320]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020104d //  4133 stx x0, [out+16320]                  mlkem.py:32 > reductions.py:73
   add x14, x12, #256
-  .inst 0x0020106e //  4131 sty y1,y2, [out+15104]               mlkem.py:32 > reductions.py:69
+  .inst 0x0020106e //  4131 sty y1,y2, [out+15104]               mlkem.py:32 > reductions.py:73
   add x10, x16, #2048, lsl #12
-  .inst 0x0020110a //  4118 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x0020110a //  4118 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x4, x6, #2048, lsl #12
-  .inst 0x00201104 //  4119 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //  4119 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x11, x8, #256
-  .inst 0x0020106b //  4134 sty y3, [out+15232]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106b //  4134 sty y3, [out+15232]                  mlkem.py:32 > reductions.py:73
   add x15, x7, #2048, lsl #12
-  .inst 0x0020110f //  4120 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110f //  4120 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x12, x5, #256
-  .inst 0x0020106c //  4135 sty y0, [out+15296]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106c //  4135 sty y0, [out+15296]                  mlkem.py:32 > reductions.py:73
   add x16, x9, #2048, lsl #12
-  .inst 0x00201110 //  4121 extrh y[0] = z[38].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201110 //  4121 extrh y[0] = z[38].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x6, x14, #256
-  .inst 0x00201066 //  4136 sty y1,y2, [out+15360]               mlkem.py:32 > reductions.py:69
+  .inst 0x00201066 //  4136 sty y1,y2, [out+15360]               mlkem.py:32 > reductions.py:73
   add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //  4122 extrh y[64] = z[40].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201108 //  4122 extrh y[64] = z[40].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x7, x4, #2048, lsl #12
-  .inst 0x00201107 //  4123 extrh y[128] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //  4123 extrh y[128] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x5, x11, #256
-  .inst 0x00201065 //  4138 sty y3, [out+15488]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201065 //  4138 sty y3, [out+15488]                  mlkem.py:32 > reductions.py:73
   add x9, x15, #2048, lsl #12
-  .inst 0x00201109 //  4124 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201109 //  4124 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x13, x12, #256
-  .inst 0x0020106d //  4139 sty y0, [out+15552]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106d //  4139 sty y0, [out+15552]                  mlkem.py:32 > reductions.py:73
   add x14, x16, #2048, lsl #12
-  .inst 0x0020110e //  4125 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x0020110e //  4125 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x10, x6, #256
-  .inst 0x0020106a //  4140 sty y1,y2, [out+15616]               mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //  4140 sty y1,y2, [out+15616]               mlkem.py:32 > reductions.py:73
   add x4, x8, #2048, lsl #12
-  .inst 0x00201104 //  4126 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201104 //  4126 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x11, x7, #2048, lsl #12
-  .inst 0x0020110b //  4127 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110b //  4127 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x15, x5, #256
-  .inst 0x0020106f //  4142 sty y3, [out+15744]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106f //  4142 sty y3, [out+15744]                  mlkem.py:32 > reductions.py:73
   add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //  4128 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110c //  4128 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x16, x13, #256
-  .inst 0x00201070 //  4143 sty y0, [out+15808]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201070 //  4143 sty y0, [out+15808]                  mlkem.py:32 > reductions.py:73
   add x6, x14, #2048, lsl #12
-  .inst 0x00201106 //  4129 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  .inst 0x00201106 //  4129 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   add x8, x10, #256
-  .inst 0x00201068 //  4144 sty y1,y2, [out+15872]               mlkem.py:32 > reductions.py:69
+  .inst 0x00201068 //  4144 sty y1,y2, [out+15872]               mlkem.py:32 > reductions.py:73
   add x7, x4, #2048, lsl #12
-  .inst 0x00201107 //  4130 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  .inst 0x00201107 //  4130 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   add x5, x11, #2048, lsl #12
-  .inst 0x00201105 //  4131 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x00201105 //  4131 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x9, x15, #256
-  .inst 0x00201069 //  4146 sty y3, [out+16000]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201069 //  4146 sty y3, [out+16000]                  mlkem.py:32 > reductions.py:73
   add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //  4132 extrh y[192] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  .inst 0x0020110d //  4132 extrh y[192] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   add x14, x16, #256
-  .inst 0x0020106e //  4147 sty y0, [out+16064]                  mlkem.py:32 > reductions.py:69
+  .inst 0x0020106e //  4147 sty y0, [out+16064]                  mlkem.py:32 > reductions.py:73
   add x10, x10, #512
-  .inst 0x0020106a //  4148 sty y1,y2, [out+16128]               mlkem.py:32 > reductions.py:69
+  .inst 0x0020106a //  4148 sty y1,y2, [out+16128]               mlkem.py:32 > reductions.py:73
   add x4, x15, #512
-  .inst 0x00201064 //  4150 sty y3, [out+16256]                  mlkem.py:32 > reductions.py:69
+  .inst 0x00201064 //  4150 sty y3, [out+16256]                  mlkem.py:32 > reductions.py:73
   cbz x17, 1f
   nop
   nop

@@ -1217,2650 +1217,2650 @@ __attribute__((noinline)) static void amx_mlkem_intt32_m3_body(uint64_t x0, uint
 #endif
   if (switches) SET_OR_CLR(0);
   x3 = (uintptr_t)constants;
-  AMX(4, x1); //     0 ldz z0, [a]                          mlkem.py:32 > transforms.py:45
+  AMX(4, x1); //     0 ldz z0, [a]                          mlkem.py:32 > transforms.py:46
   ADD(x4, x1, 512);
   MOVK(x4, 0x200, 48);
-  AMX(4, x4); //     1 ldz z2, [a+512]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //     1 ldz z2, [a+512]                      mlkem.py:32 > transforms.py:46
   ADD(x5, x1, 1024);
   MOVK(x5, 0x400, 48);
-  AMX(4, x5); //     2 ldz z4, [a+1024]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //     2 ldz z4, [a+1024]                     mlkem.py:32 > transforms.py:46
   ADD(x6, x1, 1536);
   MOVK(x6, 0x600, 48);
-  AMX(4, x6); //     3 ldz z6, [a+1536]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //     3 ldz z6, [a+1536]                     mlkem.py:32 > transforms.py:46
   ADD(x7, x1, 2048);
   MOVK(x7, 0x800, 48);
-  AMX(4, x7); //     4 ldz z8, [a+2048]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //     4 ldz z8, [a+2048]                     mlkem.py:32 > transforms.py:46
   ADD(x8, x1, 2560);
   MOVK(x8, 0xa00, 48);
-  AMX(4, x8); //     5 ldz z10, [a+2560]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //     5 ldz z10, [a+2560]                    mlkem.py:32 > transforms.py:46
   ADD(x9, x1, 3072);
   MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //     6 ldz z12, [a+3072]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //     6 ldz z12, [a+3072]                    mlkem.py:32 > transforms.py:46
   ADD(x10, x1, 3584);
   MOVK(x10, 0xe00, 48);
-  AMX(4, x10); //     7 ldz z14, [a+3584]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //     7 ldz z14, [a+3584]                    mlkem.py:32 > transforms.py:46
   ADD(x11, x1, 4096);
   MOVK(x11, 0x1000, 48);
-  AMX(4, x11); //     8 ldz z16, [a+4096]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //     8 ldz z16, [a+4096]                    mlkem.py:32 > transforms.py:46
   ADD(x12, x4, 4096);
   MOVK(x12, 0x1200, 48);
-  AMX(4, x12); //     9 ldz z18, [a+4608]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //     9 ldz z18, [a+4608]                    mlkem.py:32 > transforms.py:46
   ADD(x13, x5, 4096);
   MOVK(x13, 0x1400, 48);
-  AMX(4, x13); //    10 ldz z20, [a+5120]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    10 ldz z20, [a+5120]                    mlkem.py:32 > transforms.py:46
   ADD(x14, x6, 4096);
   MOVK(x14, 0x1600, 48);
-  AMX(4, x14); //    11 ldz z22, [a+5632]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //    11 ldz z22, [a+5632]                    mlkem.py:32 > transforms.py:46
   ADD(x15, x7, 4096);
   MOVK(x15, 0x1800, 48);
-  AMX(4, x15); //    12 ldz z24, [a+6144]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //    12 ldz z24, [a+6144]                    mlkem.py:32 > transforms.py:46
   ADD(x16, x8, 4096);
   MOVK(x16, 0x1a00, 48);
-  AMX(4, x16); //    13 ldz z26, [a+6656]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    13 ldz z26, [a+6656]                    mlkem.py:32 > transforms.py:46
   ADD(x4, x9, 4096);
   MOVK(x4, 0x1c00, 48);
-  AMX(4, x4); //    14 ldz z28, [a+7168]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //    14 ldz z28, [a+7168]                    mlkem.py:32 > transforms.py:46
   ADD(x5, x10, 4096);
   MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //    15 ldz z30, [a+7680]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    15 ldz z30, [a+7680]                    mlkem.py:32 > transforms.py:46
   ADD(x6, x1, 8192);
   MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //    16 ldz z32, [a+8192]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    16 ldz z32, [a+8192]                    mlkem.py:32 > transforms.py:46
   ADD(x7, x6, 512);
   MOVK(x7, 0x2200, 48);
-  AMX(4, x7); //    17 ldz z34, [a+8704]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //    17 ldz z34, [a+8704]                    mlkem.py:32 > transforms.py:46
   ADD(x8, x6, 1024);
   MOVK(x8, 0x2400, 48);
-  AMX(4, x8); //    18 ldz z36, [a+9216]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //    18 ldz z36, [a+9216]                    mlkem.py:32 > transforms.py:46
   ADD(x9, x6, 1536);
   MOVK(x9, 0x2600, 48);
-  AMX(4, x9); //    19 ldz z38, [a+9728]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //    19 ldz z38, [a+9728]                    mlkem.py:32 > transforms.py:46
   ADD(x10, x6, 2048);
   MOVK(x10, 0x2800, 48);
-  AMX(4, x10); //    20 ldz z40, [a+10240]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //    20 ldz z40, [a+10240]                   mlkem.py:32 > transforms.py:46
   ADD(x11, x6, 2560);
   MOVK(x11, 0x2a00, 48);
-  AMX(4, x11); //    21 ldz z42, [a+10752]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    21 ldz z42, [a+10752]                   mlkem.py:32 > transforms.py:46
   ADD(x12, x6, 3072);
   MOVK(x12, 0x2c00, 48);
-  AMX(4, x12); //    22 ldz z44, [a+11264]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //    22 ldz z44, [a+11264]                   mlkem.py:32 > transforms.py:46
   ADD(x13, x6, 3584);
   MOVK(x13, 0x2e00, 48);
-  AMX(4, x13); //    23 ldz z46, [a+11776]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    23 ldz z46, [a+11776]                   mlkem.py:32 > transforms.py:46
   ADD(x14, x1, 12288);
   MOVK(x14, 0x3000, 48);
-  AMX(4, x14); //    24 ldz z48, [a+12288]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //    24 ldz z48, [a+12288]                   mlkem.py:32 > transforms.py:46
   ADD(x15, x14, 512);
   MOVK(x15, 0x3200, 48);
-  AMX(4, x15); //    25 ldz z50, [a+12800]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //    25 ldz z50, [a+12800]                   mlkem.py:32 > transforms.py:46
   ADD(x16, x14, 1024);
   MOVK(x16, 0x3400, 48);
-  AMX(4, x16); //    26 ldz z52, [a+13312]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    26 ldz z52, [a+13312]                   mlkem.py:32 > transforms.py:46
   ADD(x4, x14, 1536);
   MOVK(x4, 0x3600, 48);
-  AMX(4, x4); //    27 ldz z54, [a+13824]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //    27 ldz z54, [a+13824]                   mlkem.py:32 > transforms.py:46
   ADD(x5, x14, 2048);
   MOVK(x5, 0x3800, 48);
-  AMX(4, x5); //    28 ldz z56, [a+14336]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    28 ldz z56, [a+14336]                   mlkem.py:32 > transforms.py:46
   ADD(x6, x14, 2560);
   MOVK(x6, 0x3a00, 48);
-  AMX(4, x6); //    29 ldz z58, [a+14848]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    29 ldz z58, [a+14848]                   mlkem.py:32 > transforms.py:46
   ADD(x7, x14, 3072);
   MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //    30 ldz z60, [a+15360]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //    30 ldz z60, [a+15360]                   mlkem.py:32 > transforms.py:46
   ADD(x8, x14, 3584);
   MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //    31 ldz z62, [a+15872]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //    31 ldz z62, [a+15872]                   mlkem.py:32 > transforms.py:46
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x400, 16);
-  AMX(9, x9); //    37 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //    37 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x420, 16);
-  AMX(9, x10); //    38 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //    38 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x440, 16);
-  AMX(9, x11); //    39 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //    39 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x460, 16);
-  AMX(9, x12); //    40 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //    40 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x480, 16);
-  AMX(9, x13); //    41 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //    41 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x4a0, 16);
-  AMX(9, x14); //    42 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //    42 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x4c0, 16);
-  AMX(9, x15); //    43 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //    43 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x4e0, 16);
-  AMX(9, x16); //    44 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //    44 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1100, 0);
   MOVK(x4, 0x500, 16);
-  AMX(9, x4); //    45 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //    45 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x520, 16);
-  AMX(9, x5); //    46 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //    46 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x540, 16);
-  AMX(9, x6); //    47 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //    47 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x560, 16);
-  AMX(9, x7); //    48 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //    48 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x580, 16);
-  AMX(9, x8); //    49 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //    49 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
   ADD(x9, x1, 64);
   MOVK(x9, 0x100, 48);
-  AMX(4, x9); //    32 ldz z1, [a+64]                       mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //    32 ldz z1, [a+64]                       mlkem.py:32 > transforms.py:46
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x5a0, 16);
-  AMX(9, x10); //    50 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //    50 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
   ADD(x11, x1, 576);
   MOVK(x11, 0x300, 48);
-  AMX(4, x11); //    33 ldz z3, [a+576]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    33 ldz z3, [a+576]                      mlkem.py:32 > transforms.py:46
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x5c0, 16);
-  AMX(9, x12); //    51 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //    51 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
   ADD(x13, x1, 1088);
   MOVK(x13, 0x500, 48);
-  AMX(4, x13); //    34 ldz z5, [a+1088]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    34 ldz z5, [a+1088]                     mlkem.py:32 > transforms.py:46
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x5e0, 16);
-  AMX(9, x14); //    52 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //    52 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
   ADD(x15, x1, 1600);
   MOVK(x15, 0x700, 48);
-  AMX(4, x15); //    35 ldz z7, [a+1600]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //    35 ldz z7, [a+1600]                     mlkem.py:32 > transforms.py:46
   ADD(x16, x1, 2112);
   MOVK(x16, 0x900, 48);
-  AMX(4, x16); //    36 ldz z9, [a+2112]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    36 ldz z9, [a+2112]                     mlkem.py:32 > transforms.py:46
   ADD(x4, x1, 2624);
   MOVK(x4, 0xb00, 48);
-  AMX(4, x4); //    37 ldz z11, [a+2624]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //    37 ldz z11, [a+2624]                    mlkem.py:32 > transforms.py:46
   ADD(x5, x2, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //    55 stx x0,x1, [scratch]                 mlkem.py:32 > transforms.py:47
+  AMX(2, x5); //    55 stx x0,x1, [scratch]                 mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x600, 16);
-  AMX(9, x6); //    53 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //    53 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
   ADD(x7, x1, 3136);
   MOVK(x7, 0xd00, 48);
-  AMX(4, x7); //    38 ldz z13, [a+3136]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //    38 ldz z13, [a+3136]                    mlkem.py:32 > transforms.py:46
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x620, 16);
-  AMX(9, x8); //    54 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //    54 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
   ADD(x9, x1, 3648);
   MOVK(x9, 0xf00, 48);
-  AMX(4, x9); //    39 ldz z15, [a+3648]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //    39 ldz z15, [a+3648]                    mlkem.py:32 > transforms.py:46
   ADD(x10, x2, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //    57 stx x2,x3, [scratch+128]             mlkem.py:32 > transforms.py:47
+  AMX(2, x10); //    57 stx x2,x3, [scratch+128]             mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x640, 16);
-  AMX(9, x11); //    55 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //    55 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
   ADD(x12, x4, 1536);
   MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //    40 ldz z17, [a+4160]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //    40 ldz z17, [a+4160]                    mlkem.py:32 > transforms.py:46
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x660, 16);
-  AMX(9, x13); //    56 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //    56 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
   ADD(x14, x4, 2048);
   MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //    41 ldz z19, [a+4672]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //    41 ldz z19, [a+4672]                    mlkem.py:32 > transforms.py:46
   ADD(x15, x5, 256);
-  AMX(3, x15); //    59 sty y0,y1, [scratch+256]             mlkem.py:32 > transforms.py:47
+  AMX(3, x15); //    59 sty y0,y1, [scratch+256]             mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x680, 16);
-  AMX(9, x16); //    57 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //    57 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
   ADD(x4, x4, 2560);
   MOVK(x4, 0x1500, 48);
-  AMX(4, x4); //    42 ldz z21, [a+5184]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //    42 ldz z21, [a+5184]                    mlkem.py:32 > transforms.py:46
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x6a0, 16);
-  AMX(9, x5); //    58 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //    58 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
   ADD(x6, x7, 2560);
   MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //    43 ldz z23, [a+5696]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    43 ldz z23, [a+5696]                    mlkem.py:32 > transforms.py:46
   ADD(x7, x10, 256);
-  AMX(3, x7); //    61 sty y2,y3, [scratch+384]             mlkem.py:32 > transforms.py:47
+  AMX(3, x7); //    61 sty y2,y3, [scratch+384]             mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x6c0, 16);
-  AMX(9, x8); //    59 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //    59 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
   ADD(x9, x9, 2560);
   MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //    44 ldz z25, [a+6208]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //    44 ldz z25, [a+6208]                    mlkem.py:32 > transforms.py:46
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x6e0, 16);
-  AMX(9, x10); //    60 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //    60 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
   ADD(x11, x4, 1536);
   MOVK(x11, 0x1b00, 48);
-  AMX(4, x11); //    45 ldz z27, [a+6720]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    45 ldz z27, [a+6720]                    mlkem.py:32 > transforms.py:46
   ADD(x12, x2, 512);
   MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //    63 stx x4,x5, [scratch+512]             mlkem.py:32 > transforms.py:47
+  AMX(2, x12); //    63 stx x4,x5, [scratch+512]             mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x700, 16);
-  AMX(9, x13); //    61 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //    61 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
   ADD(x14, x4, 2048);
   MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); //    46 ldz z29, [a+7232]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //    46 ldz z29, [a+7232]                    mlkem.py:32 > transforms.py:46
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x720, 16);
-  AMX(9, x15); //    62 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //    62 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
   ADD(x16, x4, 2560);
   MOVK(x16, 0x1f00, 48);
-  AMX(4, x16); //    47 ldz z31, [a+7744]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    47 ldz z31, [a+7744]                    mlkem.py:32 > transforms.py:46
   ADD(x4, x2, 640);
   MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //    65 stx x6,x7, [scratch+640]             mlkem.py:32 > transforms.py:47
+  AMX(2, x4); //    65 stx x6,x7, [scratch+640]             mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x740, 16);
-  AMX(9, x5); //    63 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //    63 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
   ADD(x6, x6, 2560);
   MOVK(x6, 0x2100, 48);
-  AMX(4, x6); //    48 ldz z33, [a+8256]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    48 ldz z33, [a+8256]                    mlkem.py:32 > transforms.py:46
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x760, 16);
-  AMX(9, x7); //    64 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //    64 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
   ADD(x8, x9, 2560);
   MOVK(x8, 0x2300, 48);
-  AMX(4, x8); //    49 ldz z35, [a+8768]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //    49 ldz z35, [a+8768]                    mlkem.py:32 > transforms.py:46
   ADD(x9, x12, 256);
-  AMX(3, x9); //    67 sty y4,y5, [scratch+768]             mlkem.py:32 > transforms.py:47
+  AMX(3, x9); //    67 sty y4,y5, [scratch+768]             mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x780, 16);
-  AMX(9, x10); //    65 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //    65 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
   ADD(x11, x6, 1024);
   MOVK(x11, 0x2500, 48);
-  AMX(4, x11); //    50 ldz z37, [a+9280]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    50 ldz z37, [a+9280]                    mlkem.py:32 > transforms.py:46
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x7a0, 16);
-  AMX(9, x12); //    66 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //    66 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
   ADD(x13, x6, 1536);
   MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //    51 ldz z39, [a+9792]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    51 ldz z39, [a+9792]                    mlkem.py:32 > transforms.py:46
   ADD(x14, x4, 256);
-  AMX(3, x14); //    69 sty y6,y7, [scratch+896]             mlkem.py:32 > transforms.py:47
+  AMX(3, x14); //    69 sty y6,y7, [scratch+896]             mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x7c0, 16);
-  AMX(9, x15); //    67 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //    67 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
   ADD(x16, x6, 2048);
   MOVK(x16, 0x2900, 48);
-  AMX(4, x16); //    52 ldz z41, [a+10304]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    52 ldz z41, [a+10304]                   mlkem.py:32 > transforms.py:46
   MOVZ(x4, 0x15c0, 0);
   MOVK(x4, 0x7e0, 16);
-  AMX(9, x4); //    68 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //    68 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
   ADD(x5, x6, 2560);
   MOVK(x5, 0x2b00, 48);
-  AMX(4, x5); //    53 ldz z43, [a+10816]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    53 ldz z43, [a+10816]                   mlkem.py:32 > transforms.py:46
   ADD(x6, x6, 3072);
   MOVK(x6, 0x2d00, 48);
-  AMX(4, x6); //    54 ldz z45, [a+11328]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    54 ldz z45, [a+11328]                   mlkem.py:32 > transforms.py:46
   ADD(x7, x8, 3072);
   MOVK(x7, 0x2f00, 48);
-  AMX(4, x7); //    55 ldz z47, [a+11840]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //    55 ldz z47, [a+11840]                   mlkem.py:32 > transforms.py:46
   ADD(x8, x2, 1024);
   MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //    71 stx x0,x1, [scratch+1024]            mlkem.py:32 > transforms.py:47
+  AMX(2, x8); //    71 stx x0,x1, [scratch+1024]            mlkem.py:32 > transforms.py:48
   ADD(x9, x5, 1536);
   MOVK(x9, 0x3100, 48);
-  AMX(4, x9); //    56 ldz z49, [a+12352]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //    56 ldz z49, [a+12352]                   mlkem.py:32 > transforms.py:46
   ADD(x10, x5, 2048);
   MOVK(x10, 0x3300, 48);
-  AMX(4, x10); //    57 ldz z51, [a+12864]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //    57 ldz z51, [a+12864]                   mlkem.py:32 > transforms.py:46
   ADD(x11, x2, 1152);
   MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //    73 stx x2,x3, [scratch+1152]            mlkem.py:32 > transforms.py:47
+  AMX(2, x11); //    73 stx x2,x3, [scratch+1152]            mlkem.py:32 > transforms.py:48
   ADD(x12, x5, 2560);
   MOVK(x12, 0x3500, 48);
-  AMX(4, x12); //    58 ldz z53, [a+13376]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //    58 ldz z53, [a+13376]                   mlkem.py:32 > transforms.py:46
   ADD(x13, x5, 3072);
   MOVK(x13, 0x3700, 48);
-  AMX(4, x13); //    59 ldz z55, [a+13888]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    59 ldz z55, [a+13888]                   mlkem.py:32 > transforms.py:46
   ADD(x14, x8, 256);
-  AMX(3, x14); //    75 sty y0,y1, [scratch+1280]            mlkem.py:32 > transforms.py:47
+  AMX(3, x14); //    75 sty y0,y1, [scratch+1280]            mlkem.py:32 > transforms.py:48
   ADD(x15, x5, 3584);
   MOVK(x15, 0x3900, 48);
-  AMX(4, x15); //    60 ldz z57, [a+14400]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //    60 ldz z57, [a+14400]                   mlkem.py:32 > transforms.py:46
   ADD(x16, x5, 4096);
   MOVK(x16, 0x3b00, 48);
-  AMX(4, x16); //    61 ldz z59, [a+14912]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    61 ldz z59, [a+14912]                   mlkem.py:32 > transforms.py:46
   ADD(x4, x11, 256);
-  AMX(3, x4); //    77 sty y2,y3, [scratch+1408]            mlkem.py:32 > transforms.py:47
+  AMX(3, x4); //    77 sty y2,y3, [scratch+1408]            mlkem.py:32 > transforms.py:48
   ADD(x5, x6, 4096);
   MOVK(x5, 0x3d00, 48);
-  AMX(4, x5); //    62 ldz z61, [a+15424]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    62 ldz z61, [a+15424]                   mlkem.py:32 > transforms.py:46
   ADD(x6, x7, 4096);
   MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //    63 ldz z63, [a+15936]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    63 ldz z63, [a+15936]                   mlkem.py:32 > transforms.py:46
   ADD(x7, x2, 1536);
   MOVK(x7, 0x4400, 48);
-  AMX(2, x7); //    79 stx x4,x5, [scratch+1536]            mlkem.py:32 > transforms.py:47
+  AMX(2, x7); //    79 stx x4,x5, [scratch+1536]            mlkem.py:32 > transforms.py:48
   ADD(x8, x2, 1664);
   MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //    81 stx x6,x7, [scratch+1664]            mlkem.py:32 > transforms.py:47
+  AMX(2, x8); //    81 stx x6,x7, [scratch+1664]            mlkem.py:32 > transforms.py:48
   ADD(x9, x7, 256);
-  AMX(3, x9); //    83 sty y4,y5, [scratch+1792]            mlkem.py:32 > transforms.py:47
+  AMX(3, x9); //    83 sty y4,y5, [scratch+1792]            mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x410, 16);
-  AMX(9, x10); //    69 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //    69 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
   ADD(x11, x8, 256);
-  AMX(3, x11); //    85 sty y6,y7, [scratch+1920]            mlkem.py:32 > transforms.py:47
+  AMX(3, x11); //    85 sty y6,y7, [scratch+1920]            mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x430, 16);
-  AMX(9, x12); //    70 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //    70 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x450, 16);
-  AMX(9, x13); //    71 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //    71 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x470, 16);
-  AMX(9, x14); //    72 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //    72 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x490, 16);
-  AMX(9, x15); //    73 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //    73 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x4b0, 16);
-  AMX(9, x16); //    74 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //    74 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x4d0, 16);
-  AMX(9, x4); //    75 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //    75 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(9, x5); //    76 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //    76 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x510, 16);
-  AMX(9, x6); //    77 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //    77 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x530, 16);
-  AMX(9, x7); //    78 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //    78 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x550, 16);
-  AMX(9, x8); //    79 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //    79 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x570, 16);
-  AMX(9, x9); //    80 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //    80 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x590, 16);
-  AMX(9, x10); //    81 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //    81 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
   ADD(x11, x1, 128);
-  AMX(4, x11); //    68 ldz z0, [a+128]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    68 ldz z0, [a+128]                      mlkem.py:32 > transforms.py:46
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //    82 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //    82 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
   ADD(x13, x1, 640);
   MOVK(x13, 0x200, 48);
-  AMX(4, x13); //    69 ldz z2, [a+640]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    69 ldz z2, [a+640]                      mlkem.py:32 > transforms.py:46
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5d0, 16);
-  AMX(9, x14); //    83 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //    83 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
   ADD(x15, x1, 1152);
   MOVK(x15, 0x400, 48);
-  AMX(4, x15); //    70 ldz z4, [a+1152]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //    70 ldz z4, [a+1152]                     mlkem.py:32 > transforms.py:46
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5f0, 16);
-  AMX(9, x16); //    84 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //    84 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
   ADD(x4, x1, 1664);
   MOVK(x4, 0x600, 48);
-  AMX(4, x4); //    71 ldz z6, [a+1664]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //    71 ldz z6, [a+1664]                     mlkem.py:32 > transforms.py:46
   ADD(x5, x1, 2176);
   MOVK(x5, 0x800, 48);
-  AMX(4, x5); //    72 ldz z8, [a+2176]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    72 ldz z8, [a+2176]                     mlkem.py:32 > transforms.py:46
   ADD(x6, x1, 2688);
   MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //    73 ldz z10, [a+2688]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    73 ldz z10, [a+2688]                    mlkem.py:32 > transforms.py:46
   ADD(x7, x2, 2048);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //    87 stx x0,x1, [scratch+2048]            mlkem.py:32 > transforms.py:47
+  AMX(2, x7); //    87 stx x0,x1, [scratch+2048]            mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x610, 16);
-  AMX(9, x8); //    85 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //    85 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
   ADD(x9, x1, 3200);
   MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //    74 ldz z12, [a+3200]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //    74 ldz z12, [a+3200]                    mlkem.py:32 > transforms.py:46
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x630, 16);
-  AMX(9, x10); //    86 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //    86 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
   ADD(x11, x1, 3712);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //    75 ldz z14, [a+3712]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    75 ldz z14, [a+3712]                    mlkem.py:32 > transforms.py:46
   ADD(x12, x2, 2176);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //    89 stx x2,x3, [scratch+2176]            mlkem.py:32 > transforms.py:47
+  AMX(2, x12); //    89 stx x2,x3, [scratch+2176]            mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x650, 16);
-  AMX(9, x13); //    87 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //    87 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
   ADD(x14, x4, 2560);
   MOVK(x14, 0x1000, 48);
-  AMX(4, x14); //    76 ldz z16, [a+4224]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //    76 ldz z16, [a+4224]                    mlkem.py:32 > transforms.py:46
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x670, 16);
-  AMX(9, x15); //    88 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //    88 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
   ADD(x16, x4, 3072);
   MOVK(x16, 0x1200, 48);
-  AMX(4, x16); //    77 ldz z18, [a+4736]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    77 ldz z18, [a+4736]                    mlkem.py:32 > transforms.py:46
   ADD(x4, x7, 256);
-  AMX(3, x4); //    91 sty y0,y1, [scratch+2304]            mlkem.py:32 > transforms.py:47
+  AMX(3, x4); //    91 sty y0,y1, [scratch+2304]            mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x690, 16);
-  AMX(9, x5); //    89 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //    89 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
   ADD(x6, x6, 2560);
   MOVK(x6, 0x1400, 48);
-  AMX(4, x6); //    78 ldz z20, [a+5248]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //    78 ldz z20, [a+5248]                    mlkem.py:32 > transforms.py:46
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x6b0, 16);
-  AMX(9, x7); //    90 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //    90 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
   ADD(x8, x9, 2560);
   MOVK(x8, 0x1600, 48);
-  AMX(4, x8); //    79 ldz z22, [a+5760]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //    79 ldz z22, [a+5760]                    mlkem.py:32 > transforms.py:46
   ADD(x9, x12, 256);
-  AMX(3, x9); //    93 sty y2,y3, [scratch+2432]            mlkem.py:32 > transforms.py:47
+  AMX(3, x9); //    93 sty y2,y3, [scratch+2432]            mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x6d0, 16);
-  AMX(9, x10); //    91 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //    91 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
   ADD(x11, x11, 2560);
   MOVK(x11, 0x1800, 48);
-  AMX(4, x11); //    80 ldz z24, [a+6272]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    80 ldz z24, [a+6272]                    mlkem.py:32 > transforms.py:46
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x6f0, 16);
-  AMX(9, x12); //    92 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //    92 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
   ADD(x13, x6, 1536);
   MOVK(x13, 0x1a00, 48);
-  AMX(4, x13); //    81 ldz z26, [a+6784]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    81 ldz z26, [a+6784]                    mlkem.py:32 > transforms.py:46
   ADD(x14, x2, 2560);
   MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //    95 stx x4,x5, [scratch+2560]            mlkem.py:32 > transforms.py:47
+  AMX(2, x14); //    95 stx x4,x5, [scratch+2560]            mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x710, 16);
-  AMX(9, x15); //    93 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //    93 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
   ADD(x16, x6, 2048);
   MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    82 ldz z28, [a+7296]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //    82 ldz z28, [a+7296]                    mlkem.py:32 > transforms.py:46
   MOVZ(x4, 0x1140, 0);
   MOVK(x4, 0x730, 16);
-  AMX(9, x4); //    94 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //    94 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
   ADD(x5, x6, 2560);
   MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //    83 ldz z30, [a+7808]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    83 ldz z30, [a+7808]                    mlkem.py:32 > transforms.py:46
   ADD(x6, x2, 2688);
   MOVK(x6, 0x4600, 48);
-  AMX(2, x6); //    97 stx x6,x7, [scratch+2688]            mlkem.py:32 > transforms.py:47
+  AMX(2, x6); //    97 stx x6,x7, [scratch+2688]            mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x750, 16);
-  AMX(9, x7); //    95 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //    95 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
   ADD(x8, x8, 2560);
   MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    84 ldz z32, [a+8320]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //    84 ldz z32, [a+8320]                    mlkem.py:32 > transforms.py:46
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x770, 16);
-  AMX(9, x9); //    96 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //    96 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
   ADD(x10, x11, 2560);
   MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //    85 ldz z34, [a+8832]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //    85 ldz z34, [a+8832]                    mlkem.py:32 > transforms.py:46
   ADD(x11, x14, 256);
-  AMX(3, x11); //    99 sty y4,y5, [scratch+2816]            mlkem.py:32 > transforms.py:47
+  AMX(3, x11); //    99 sty y4,y5, [scratch+2816]            mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x790, 16);
-  AMX(9, x12); //    97 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //    97 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
   ADD(x13, x5, 1536);
   MOVK(x13, 0x2400, 48);
-  AMX(4, x13); //    86 ldz z36, [a+9344]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //    86 ldz z36, [a+9344]                    mlkem.py:32 > transforms.py:46
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x7b0, 16);
-  AMX(9, x14); //    98 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //    98 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
   ADD(x15, x5, 2048);
   MOVK(x15, 0x2600, 48);
-  AMX(4, x15); //    87 ldz z38, [a+9856]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //    87 ldz z38, [a+9856]                    mlkem.py:32 > transforms.py:46
   ADD(x16, x6, 256);
-  AMX(3, x16); //   101 sty y6,y7, [scratch+2944]            mlkem.py:32 > transforms.py:47
+  AMX(3, x16); //   101 sty y6,y7, [scratch+2944]            mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1580, 0);
   MOVK(x4, 0x7d0, 16);
-  AMX(9, x4); //    99 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //    99 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
   ADD(x5, x5, 2560);
   MOVK(x5, 0x2800, 48);
-  AMX(4, x5); //    88 ldz z40, [a+10368]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    88 ldz z40, [a+10368]                   mlkem.py:32 > transforms.py:46
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x7f0, 16);
-  AMX(9, x6); //   100 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   100 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
   ADD(x7, x8, 2560);
   MOVK(x7, 0x2a00, 48);
-  AMX(4, x7); //    89 ldz z42, [a+10880]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //    89 ldz z42, [a+10880]                   mlkem.py:32 > transforms.py:46
   ADD(x8, x8, 3072);
   MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); //    90 ldz z44, [a+11392]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //    90 ldz z44, [a+11392]                   mlkem.py:32 > transforms.py:46
   ADD(x9, x10, 3072);
   MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //    91 ldz z46, [a+11904]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //    91 ldz z46, [a+11904]                   mlkem.py:32 > transforms.py:46
   ADD(x10, x2, 3072);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //   103 stx x0,x1, [scratch+3072]            mlkem.py:32 > transforms.py:47
+  AMX(2, x10); //   103 stx x0,x1, [scratch+3072]            mlkem.py:32 > transforms.py:48
   ADD(x11, x5, 2048);
   MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //    92 ldz z48, [a+12416]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //    92 ldz z48, [a+12416]                   mlkem.py:32 > transforms.py:46
   ADD(x12, x5, 2560);
   MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    93 ldz z50, [a+12928]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //    93 ldz z50, [a+12928]                   mlkem.py:32 > transforms.py:46
   ADD(x13, x2, 3200);
   MOVK(x13, 0x4200, 48);
-  AMX(2, x13); //   105 stx x2,x3, [scratch+3200]            mlkem.py:32 > transforms.py:47
+  AMX(2, x13); //   105 stx x2,x3, [scratch+3200]            mlkem.py:32 > transforms.py:48
   ADD(x14, x5, 3072);
   MOVK(x14, 0x3400, 48);
-  AMX(4, x14); //    94 ldz z52, [a+13440]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //    94 ldz z52, [a+13440]                   mlkem.py:32 > transforms.py:46
   ADD(x15, x5, 3584);
   MOVK(x15, 0x3600, 48);
-  AMX(4, x15); //    95 ldz z54, [a+13952]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //    95 ldz z54, [a+13952]                   mlkem.py:32 > transforms.py:46
   ADD(x16, x10, 256);
-  AMX(3, x16); //   107 sty y0,y1, [scratch+3328]            mlkem.py:32 > transforms.py:47
+  AMX(3, x16); //   107 sty y0,y1, [scratch+3328]            mlkem.py:32 > transforms.py:48
   ADD(x4, x5, 4096);
   MOVK(x4, 0x3800, 48);
-  AMX(4, x4); //    96 ldz z56, [a+14464]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //    96 ldz z56, [a+14464]                   mlkem.py:32 > transforms.py:46
   ADD(x5, x7, 4096);
   MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //    97 ldz z58, [a+14976]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //    97 ldz z58, [a+14976]                   mlkem.py:32 > transforms.py:46
   ADD(x6, x13, 256);
-  AMX(3, x6); //   109 sty y2,y3, [scratch+3456]            mlkem.py:32 > transforms.py:47
+  AMX(3, x6); //   109 sty y2,y3, [scratch+3456]            mlkem.py:32 > transforms.py:48
   ADD(x7, x8, 4096);
   MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //    98 ldz z60, [a+15488]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //    98 ldz z60, [a+15488]                   mlkem.py:32 > transforms.py:46
   ADD(x8, x9, 4096);
   MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //    99 ldz z62, [a+16000]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //    99 ldz z62, [a+16000]                   mlkem.py:32 > transforms.py:46
   ADD(x9, x2, 3584);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   111 stx x4,x5, [scratch+3584]            mlkem.py:32 > transforms.py:47
+  AMX(2, x9); //   111 stx x4,x5, [scratch+3584]            mlkem.py:32 > transforms.py:48
   ADD(x10, x2, 3712);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   113 stx x6,x7, [scratch+3712]            mlkem.py:32 > transforms.py:47
+  AMX(2, x10); //   113 stx x6,x7, [scratch+3712]            mlkem.py:32 > transforms.py:48
   ADD(x11, x9, 256);
-  AMX(3, x11); //   115 sty y4,y5, [scratch+3840]            mlkem.py:32 > transforms.py:47
+  AMX(3, x11); //   115 sty y4,y5, [scratch+3840]            mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x400, 16);
-  AMX(9, x12); //   105 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   105 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
   ADD(x13, x10, 256);
-  AMX(3, x13); //   117 sty y6,y7, [scratch+3968]            mlkem.py:32 > transforms.py:47
+  AMX(3, x13); //   117 sty y6,y7, [scratch+3968]            mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x420, 16);
-  AMX(9, x14); //   106 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   106 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x440, 16);
-  AMX(9, x15); //   107 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   107 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x460, 16);
-  AMX(9, x16); //   108 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   108 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1400, 0);
   MOVK(x4, 0x480, 16);
-  AMX(9, x4); //   109 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   109 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //   110 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   110 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1480, 0);
   MOVK(x6, 0x4c0, 16);
-  AMX(9, x6); //   111 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   111 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //   112 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   112 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x500, 16);
-  AMX(9, x8); //   113 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   113 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x520, 16);
-  AMX(9, x9); //   114 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   114 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x540, 16);
-  AMX(9, x10); //   115 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   115 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x560, 16);
-  AMX(9, x11); //   116 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   116 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x580, 16);
-  AMX(9, x12); //   117 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   117 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
   ADD(x13, x1, 192);
   MOVK(x13, 0x100, 48);
-  AMX(4, x13); //   100 ldz z1, [a+192]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   100 ldz z1, [a+192]                      mlkem.py:32 > transforms.py:46
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x5a0, 16);
-  AMX(9, x14); //   118 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   118 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
   ADD(x15, x1, 704);
   MOVK(x15, 0x300, 48);
-  AMX(4, x15); //   101 ldz z3, [a+704]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   101 ldz z3, [a+704]                      mlkem.py:32 > transforms.py:46
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x5c0, 16);
-  AMX(9, x16); //   119 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   119 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
   ADD(x4, x1, 1216);
   MOVK(x4, 0x500, 48);
-  AMX(4, x4); //   102 ldz z5, [a+1216]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   102 ldz z5, [a+1216]                     mlkem.py:32 > transforms.py:46
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x5e0, 16);
-  AMX(9, x5); //   120 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   120 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
   ADD(x6, x1, 1728);
   MOVK(x6, 0x700, 48);
-  AMX(4, x6); //   103 ldz z7, [a+1728]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   103 ldz z7, [a+1728]                     mlkem.py:32 > transforms.py:46
   ADD(x7, x1, 2240);
   MOVK(x7, 0x900, 48);
-  AMX(4, x7); //   104 ldz z9, [a+2240]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //   104 ldz z9, [a+2240]                     mlkem.py:32 > transforms.py:46
   ADD(x8, x1, 2752);
   MOVK(x8, 0xb00, 48);
-  AMX(4, x8); //   105 ldz z11, [a+2752]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   105 ldz z11, [a+2752]                    mlkem.py:32 > transforms.py:46
   ADD(x9, x2, 4096);
   MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //   123 stx x0,x1, [scratch+4096]            mlkem.py:32 > transforms.py:47
+  AMX(2, x9); //   123 stx x0,x1, [scratch+4096]            mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x600, 16);
-  AMX(9, x10); //   121 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   121 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
   ADD(x11, x1, 3264);
   MOVK(x11, 0xd00, 48);
-  AMX(4, x11); //   106 ldz z13, [a+3264]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   106 ldz z13, [a+3264]                    mlkem.py:32 > transforms.py:46
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x620, 16);
-  AMX(9, x12); //   122 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   122 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
   ADD(x13, x1, 3776);
   MOVK(x13, 0xf00, 48);
-  AMX(4, x13); //   107 ldz z15, [a+3776]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   107 ldz z15, [a+3776]                    mlkem.py:32 > transforms.py:46
   ADD(x14, x9, 128);
   MOVK(x14, 0x4200, 48);
-  AMX(2, x14); //   125 stx x2,x3, [scratch+4224]            mlkem.py:32 > transforms.py:47
+  AMX(2, x14); //   125 stx x2,x3, [scratch+4224]            mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x640, 16);
-  AMX(9, x15); //   123 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   123 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
   ADD(x16, x4, 3072);
   MOVK(x16, 0x1100, 48);
-  AMX(4, x16); //   108 ldz z17, [a+4288]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //   108 ldz z17, [a+4288]                    mlkem.py:32 > transforms.py:46
   MOVZ(x4, 0x10c0, 0);
   MOVK(x4, 0x660, 16);
-  AMX(9, x4); //   124 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   124 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
   ADD(x5, x6, 3072);
   MOVK(x5, 0x1300, 48);
-  AMX(4, x5); //   109 ldz z19, [a+4800]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //   109 ldz z19, [a+4800]                    mlkem.py:32 > transforms.py:46
   ADD(x6, x9, 256);
-  AMX(3, x6); //   127 sty y0,y1, [scratch+4352]            mlkem.py:32 > transforms.py:47
+  AMX(3, x6); //   127 sty y0,y1, [scratch+4352]            mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x680, 16);
-  AMX(9, x7); //   125 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   125 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
   ADD(x8, x8, 2560);
   MOVK(x8, 0x1500, 48);
-  AMX(4, x8); //   110 ldz z21, [a+5312]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   110 ldz z21, [a+5312]                    mlkem.py:32 > transforms.py:46
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //   126 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   126 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
   ADD(x10, x11, 2560);
   MOVK(x10, 0x1700, 48);
-  AMX(4, x10); //   111 ldz z23, [a+5824]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   111 ldz z23, [a+5824]                    mlkem.py:32 > transforms.py:46
   ADD(x11, x14, 256);
-  AMX(3, x11); //   129 sty y2,y3, [scratch+4480]            mlkem.py:32 > transforms.py:47
+  AMX(3, x11); //   129 sty y2,y3, [scratch+4480]            mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x6c0, 16);
-  AMX(9, x12); //   127 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   127 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
   ADD(x13, x13, 2560);
   MOVK(x13, 0x1900, 48);
-  AMX(4, x13); //   112 ldz z25, [a+6336]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   112 ldz z25, [a+6336]                    mlkem.py:32 > transforms.py:46
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x6e0, 16);
-  AMX(9, x14); //   128 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   128 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
   ADD(x15, x5, 2048);
   MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //   113 ldz z27, [a+6848]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   113 ldz z27, [a+6848]                    mlkem.py:32 > transforms.py:46
   ADD(x16, x6, 256);
   MOVK(x16, 0x4400, 48);
-  AMX(2, x16); //   131 stx x4,x5, [scratch+4608]            mlkem.py:32 > transforms.py:47
+  AMX(2, x16); //   131 stx x4,x5, [scratch+4608]            mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1100, 0);
   MOVK(x4, 0x700, 16);
-  AMX(9, x4); //   129 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   129 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
   ADD(x5, x5, 2560);
   MOVK(x5, 0x1d00, 48);
-  AMX(4, x5); //   114 ldz z29, [a+7360]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //   114 ldz z29, [a+7360]                    mlkem.py:32 > transforms.py:46
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x720, 16);
-  AMX(9, x6); //   130 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   130 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
   ADD(x7, x8, 2560);
   MOVK(x7, 0x1f00, 48);
-  AMX(4, x7); //   115 ldz z31, [a+7872]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //   115 ldz z31, [a+7872]                    mlkem.py:32 > transforms.py:46
   ADD(x8, x11, 256);
   MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //   133 stx x6,x7, [scratch+4736]            mlkem.py:32 > transforms.py:47
+  AMX(2, x8); //   133 stx x6,x7, [scratch+4736]            mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x740, 16);
-  AMX(9, x9); //   131 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   131 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
   ADD(x10, x10, 2560);
   MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //   116 ldz z33, [a+8384]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   116 ldz z33, [a+8384]                    mlkem.py:32 > transforms.py:46
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x760, 16);
-  AMX(9, x11); //   132 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   132 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
   ADD(x12, x13, 2560);
   MOVK(x12, 0x2300, 48);
-  AMX(4, x12); //   117 ldz z35, [a+8896]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   117 ldz z35, [a+8896]                    mlkem.py:32 > transforms.py:46
   ADD(x13, x16, 256);
-  AMX(3, x13); //   135 sty y4,y5, [scratch+4864]            mlkem.py:32 > transforms.py:47
+  AMX(3, x13); //   135 sty y4,y5, [scratch+4864]            mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x780, 16);
-  AMX(9, x14); //   133 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   133 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
   ADD(x15, x5, 2048);
   MOVK(x15, 0x2500, 48);
-  AMX(4, x15); //   118 ldz z37, [a+9408]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   118 ldz z37, [a+9408]                    mlkem.py:32 > transforms.py:46
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x7a0, 16);
-  AMX(9, x16); //   134 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   134 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
   ADD(x4, x5, 2560);
   MOVK(x4, 0x2700, 48);
-  AMX(4, x4); //   119 ldz z39, [a+9920]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   119 ldz z39, [a+9920]                    mlkem.py:32 > transforms.py:46
   ADD(x5, x8, 256);
-  AMX(3, x5); //   137 sty y6,y7, [scratch+4992]            mlkem.py:32 > transforms.py:47
+  AMX(3, x5); //   137 sty y6,y7, [scratch+4992]            mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x7c0, 16);
-  AMX(9, x6); //   135 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   135 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
   ADD(x7, x7, 2560);
   MOVK(x7, 0x2900, 48);
-  AMX(4, x7); //   120 ldz z41, [a+10432]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //   120 ldz z41, [a+10432]                   mlkem.py:32 > transforms.py:46
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7e0, 16);
-  AMX(9, x8); //   136 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   136 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
   ADD(x9, x10, 2560);
   MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //   121 ldz z43, [a+10944]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //   121 ldz z43, [a+10944]                   mlkem.py:32 > transforms.py:46
   ADD(x10, x10, 3072);
   MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //   122 ldz z45, [a+11456]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   122 ldz z45, [a+11456]                   mlkem.py:32 > transforms.py:46
   ADD(x11, x12, 3072);
   MOVK(x11, 0x2f00, 48);
-  AMX(4, x11); //   123 ldz z47, [a+11968]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   123 ldz z47, [a+11968]                   mlkem.py:32 > transforms.py:46
   ADD(x12, x13, 256);
   MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //   139 stx x0,x1, [scratch+5120]            mlkem.py:32 > transforms.py:47
+  AMX(2, x12); //   139 stx x0,x1, [scratch+5120]            mlkem.py:32 > transforms.py:48
   ADD(x13, x4, 2560);
   MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //   124 ldz z49, [a+12480]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   124 ldz z49, [a+12480]                   mlkem.py:32 > transforms.py:46
   ADD(x14, x4, 3072);
   MOVK(x14, 0x3300, 48);
-  AMX(4, x14); //   125 ldz z51, [a+12992]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //   125 ldz z51, [a+12992]                   mlkem.py:32 > transforms.py:46
   ADD(x15, x5, 256);
   MOVK(x15, 0x4200, 48);
-  AMX(2, x15); //   141 stx x2,x3, [scratch+5248]            mlkem.py:32 > transforms.py:47
+  AMX(2, x15); //   141 stx x2,x3, [scratch+5248]            mlkem.py:32 > transforms.py:48
   ADD(x16, x4, 3584);
   MOVK(x16, 0x3500, 48);
-  AMX(4, x16); //   126 ldz z53, [a+13504]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //   126 ldz z53, [a+13504]                   mlkem.py:32 > transforms.py:46
   ADD(x4, x4, 4096);
   MOVK(x4, 0x3700, 48);
-  AMX(4, x4); //   127 ldz z55, [a+14016]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   127 ldz z55, [a+14016]                   mlkem.py:32 > transforms.py:46
   ADD(x5, x12, 256);
-  AMX(3, x5); //   143 sty y0,y1, [scratch+5376]            mlkem.py:32 > transforms.py:47
+  AMX(3, x5); //   143 sty y0,y1, [scratch+5376]            mlkem.py:32 > transforms.py:48
   ADD(x6, x7, 4096);
   MOVK(x6, 0x3900, 48);
-  AMX(4, x6); //   128 ldz z57, [a+14528]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   128 ldz z57, [a+14528]                   mlkem.py:32 > transforms.py:46
   ADD(x7, x9, 4096);
   MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //   129 ldz z59, [a+15040]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //   129 ldz z59, [a+15040]                   mlkem.py:32 > transforms.py:46
   ADD(x8, x15, 256);
-  AMX(3, x8); //   145 sty y2,y3, [scratch+5504]            mlkem.py:32 > transforms.py:47
+  AMX(3, x8); //   145 sty y2,y3, [scratch+5504]            mlkem.py:32 > transforms.py:48
   ADD(x9, x10, 4096);
   MOVK(x9, 0x3d00, 48);
-  AMX(4, x9); //   130 ldz z61, [a+15552]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //   130 ldz z61, [a+15552]                   mlkem.py:32 > transforms.py:46
   ADD(x10, x11, 4096);
   MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); //   131 ldz z63, [a+16064]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   131 ldz z63, [a+16064]                   mlkem.py:32 > transforms.py:46
   ADD(x11, x12, 512);
   MOVK(x11, 0x4400, 48);
-  AMX(2, x11); //   147 stx x4,x5, [scratch+5632]            mlkem.py:32 > transforms.py:47
+  AMX(2, x11); //   147 stx x4,x5, [scratch+5632]            mlkem.py:32 > transforms.py:48
   ADD(x12, x12, 640);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //   149 stx x6,x7, [scratch+5760]            mlkem.py:32 > transforms.py:47
+  AMX(2, x12); //   149 stx x6,x7, [scratch+5760]            mlkem.py:32 > transforms.py:48
   ADD(x13, x11, 256);
-  AMX(3, x13); //   151 sty y4,y5, [scratch+5888]            mlkem.py:32 > transforms.py:47
+  AMX(3, x13); //   151 sty y4,y5, [scratch+5888]            mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x410, 16);
-  AMX(9, x14); //   137 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   137 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
   ADD(x15, x12, 256);
-  AMX(3, x15); //   153 sty y6,y7, [scratch+6016]            mlkem.py:32 > transforms.py:47
+  AMX(3, x15); //   153 sty y6,y7, [scratch+6016]            mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x430, 16);
-  AMX(9, x16); //   138 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   138 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1080, 0);
   MOVK(x4, 0x450, 16);
-  AMX(9, x4); //   139 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   139 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x470, 16);
-  AMX(9, x5); //   140 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   140 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x490, 16);
-  AMX(9, x6); //   141 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   141 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x4b0, 16);
-  AMX(9, x7); //   142 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   142 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x4d0, 16);
-  AMX(9, x8); //   143 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   143 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(9, x9); //   144 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   144 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x510, 16);
-  AMX(9, x10); //   145 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   145 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x530, 16);
-  AMX(9, x11); //   146 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   146 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1180, 0);
   MOVK(x12, 0x550, 16);
-  AMX(9, x12); //   147 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   147 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x570, 16);
-  AMX(9, x13); //   148 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   148 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x590, 16);
-  AMX(9, x14); //   149 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   149 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
   ADD(x15, x1, 256);
-  AMX(4, x15); //   136 ldz z0, [a+256]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   136 ldz z0, [a+256]                      mlkem.py:32 > transforms.py:46
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5b0, 16);
-  AMX(9, x16); //   150 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   150 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
   ADD(x4, x1, 768);
   MOVK(x4, 0x200, 48);
-  AMX(4, x4); //   137 ldz z2, [a+768]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   137 ldz z2, [a+768]                      mlkem.py:32 > transforms.py:46
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x5d0, 16);
-  AMX(9, x5); //   151 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   151 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
   ADD(x6, x1, 1280);
   MOVK(x6, 0x400, 48);
-  AMX(4, x6); //   138 ldz z4, [a+1280]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   138 ldz z4, [a+1280]                     mlkem.py:32 > transforms.py:46
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x5f0, 16);
-  AMX(9, x7); //   152 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   152 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
   ADD(x8, x1, 1792);
   MOVK(x8, 0x600, 48);
-  AMX(4, x8); //   139 ldz z6, [a+1792]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   139 ldz z6, [a+1792]                     mlkem.py:32 > transforms.py:46
   ADD(x9, x1, 2304);
   MOVK(x9, 0x800, 48);
-  AMX(4, x9); //   140 ldz z8, [a+2304]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //   140 ldz z8, [a+2304]                     mlkem.py:32 > transforms.py:46
   ADD(x10, x1, 2816);
   MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //   141 ldz z10, [a+2816]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   141 ldz z10, [a+2816]                    mlkem.py:32 > transforms.py:46
   ADD(x11, x2, 2048);
   ADD(x11, x11, 4096);
   MOVK(x11, 0x4000, 48);
-  AMX(2, x11); //   155 stx x0,x1, [scratch+6144]            mlkem.py:32 > transforms.py:47
+  AMX(2, x11); //   155 stx x0,x1, [scratch+6144]            mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x610, 16);
-  AMX(9, x12); //   153 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   153 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
   ADD(x13, x1, 3328);
   MOVK(x13, 0xc00, 48);
-  AMX(4, x13); //   142 ldz z12, [a+3328]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   142 ldz z12, [a+3328]                    mlkem.py:32 > transforms.py:46
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x630, 16);
-  AMX(9, x14); //   154 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   154 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
   ADD(x15, x1, 3840);
   MOVK(x15, 0xe00, 48);
-  AMX(4, x15); //   143 ldz z14, [a+3840]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   143 ldz z14, [a+3840]                    mlkem.py:32 > transforms.py:46
   ADD(x16, x11, 128);
   MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //   157 stx x2,x3, [scratch+6272]            mlkem.py:32 > transforms.py:47
+  AMX(2, x16); //   157 stx x2,x3, [scratch+6272]            mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1080, 0);
   MOVK(x4, 0x650, 16);
-  AMX(9, x4); //   155 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   155 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
   ADD(x5, x6, 3072);
   MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //   144 ldz z16, [a+4352]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //   144 ldz z16, [a+4352]                    mlkem.py:32 > transforms.py:46
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x670, 16);
-  AMX(9, x6); //   156 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   156 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
   ADD(x7, x8, 3072);
   MOVK(x7, 0x1200, 48);
-  AMX(4, x7); //   145 ldz z18, [a+4864]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //   145 ldz z18, [a+4864]                    mlkem.py:32 > transforms.py:46
   ADD(x8, x11, 256);
-  AMX(3, x8); //   159 sty y0,y1, [scratch+6400]            mlkem.py:32 > transforms.py:47
+  AMX(3, x8); //   159 sty y0,y1, [scratch+6400]            mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1400, 0);
   MOVK(x9, 0x690, 16);
-  AMX(9, x9); //   157 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   157 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
   ADD(x10, x10, 2560);
   MOVK(x10, 0x1400, 48);
-  AMX(4, x10); //   146 ldz z20, [a+5376]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   146 ldz z20, [a+5376]                    mlkem.py:32 > transforms.py:46
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x6b0, 16);
-  AMX(9, x11); //   158 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   158 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
   ADD(x12, x13, 2560);
   MOVK(x12, 0x1600, 48);
-  AMX(4, x12); //   147 ldz z22, [a+5888]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   147 ldz z22, [a+5888]                    mlkem.py:32 > transforms.py:46
   ADD(x13, x16, 256);
-  AMX(3, x13); //   161 sty y2,y3, [scratch+6528]            mlkem.py:32 > transforms.py:47
+  AMX(3, x13); //   161 sty y2,y3, [scratch+6528]            mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x6d0, 16);
-  AMX(9, x14); //   159 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   159 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
   ADD(x15, x15, 2560);
   MOVK(x15, 0x1800, 48);
-  AMX(4, x15); //   148 ldz z24, [a+6400]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   148 ldz z24, [a+6400]                    mlkem.py:32 > transforms.py:46
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x6f0, 16);
-  AMX(9, x16); //   160 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   160 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
   ADD(x4, x5, 2560);
   MOVK(x4, 0x1a00, 48);
-  AMX(4, x4); //   149 ldz z26, [a+6912]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   149 ldz z26, [a+6912]                    mlkem.py:32 > transforms.py:46
   ADD(x5, x8, 256);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //   163 stx x4,x5, [scratch+6656]            mlkem.py:32 > transforms.py:47
+  AMX(2, x5); //   163 stx x4,x5, [scratch+6656]            mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x710, 16);
-  AMX(9, x6); //   161 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   161 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
   ADD(x7, x7, 2560);
   MOVK(x7, 0x1c00, 48);
-  AMX(4, x7); //   150 ldz z28, [a+7424]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //   150 ldz z28, [a+7424]                    mlkem.py:32 > transforms.py:46
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x730, 16);
-  AMX(9, x8); //   162 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   162 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
   ADD(x9, x10, 2560);
   MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //   151 ldz z30, [a+7936]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //   151 ldz z30, [a+7936]                    mlkem.py:32 > transforms.py:46
   ADD(x10, x5, 128);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //   165 stx x6,x7, [scratch+6784]            mlkem.py:32 > transforms.py:47
+  AMX(2, x10); //   165 stx x6,x7, [scratch+6784]            mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x750, 16);
-  AMX(9, x11); //   163 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   163 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
   ADD(x12, x12, 2560);
   MOVK(x12, 0x2000, 48);
-  AMX(4, x12); //   152 ldz z32, [a+8448]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   152 ldz z32, [a+8448]                    mlkem.py:32 > transforms.py:46
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x770, 16);
-  AMX(9, x13); //   164 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   164 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
   ADD(x14, x15, 2560);
   MOVK(x14, 0x2200, 48);
-  AMX(4, x14); //   153 ldz z34, [a+8960]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //   153 ldz z34, [a+8960]                    mlkem.py:32 > transforms.py:46
   ADD(x15, x5, 256);
-  AMX(3, x15); //   167 sty y4,y5, [scratch+6912]            mlkem.py:32 > transforms.py:47
+  AMX(3, x15); //   167 sty y4,y5, [scratch+6912]            mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x790, 16);
-  AMX(9, x16); //   165 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   165 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
   ADD(x4, x4, 2560);
   MOVK(x4, 0x2400, 48);
-  AMX(4, x4); //   154 ldz z36, [a+9472]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   154 ldz z36, [a+9472]                    mlkem.py:32 > transforms.py:46
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x7b0, 16);
-  AMX(9, x5); //   166 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   166 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
   ADD(x6, x7, 2560);
   MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //   155 ldz z38, [a+9984]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   155 ldz z38, [a+9984]                    mlkem.py:32 > transforms.py:46
   ADD(x7, x10, 256);
-  AMX(3, x7); //   169 sty y6,y7, [scratch+7040]            mlkem.py:32 > transforms.py:47
+  AMX(3, x7); //   169 sty y6,y7, [scratch+7040]            mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1580, 0);
   MOVK(x8, 0x7d0, 16);
-  AMX(9, x8); //   167 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   167 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
   ADD(x9, x9, 2560);
   MOVK(x9, 0x2800, 48);
-  AMX(4, x9); //   156 ldz z40, [a+10496]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //   156 ldz z40, [a+10496]                   mlkem.py:32 > transforms.py:46
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x7f0, 16);
-  AMX(9, x10); //   168 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   168 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
   ADD(x11, x12, 2560);
   MOVK(x11, 0x2a00, 48);
-  AMX(4, x11); //   157 ldz z42, [a+11008]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   157 ldz z42, [a+11008]                   mlkem.py:32 > transforms.py:46
   ADD(x12, x12, 3072);
   MOVK(x12, 0x2c00, 48);
-  AMX(4, x12); //   158 ldz z44, [a+11520]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   158 ldz z44, [a+11520]                   mlkem.py:32 > transforms.py:46
   ADD(x13, x14, 3072);
   MOVK(x13, 0x2e00, 48);
-  AMX(4, x13); //   159 ldz z46, [a+12032]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   159 ldz z46, [a+12032]                   mlkem.py:32 > transforms.py:46
   ADD(x14, x15, 256);
   MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //   171 stx x0,x1, [scratch+7168]            mlkem.py:32 > transforms.py:47
+  AMX(2, x14); //   171 stx x0,x1, [scratch+7168]            mlkem.py:32 > transforms.py:48
   ADD(x15, x4, 3072);
   MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //   160 ldz z48, [a+12544]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   160 ldz z48, [a+12544]                   mlkem.py:32 > transforms.py:46
   ADD(x16, x4, 3584);
   MOVK(x16, 0x3200, 48);
-  AMX(4, x16); //   161 ldz z50, [a+13056]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //   161 ldz z50, [a+13056]                   mlkem.py:32 > transforms.py:46
   ADD(x4, x7, 256);
   MOVK(x4, 0x4200, 48);
-  AMX(2, x4); //   173 stx x2,x3, [scratch+7296]            mlkem.py:32 > transforms.py:47
+  AMX(2, x4); //   173 stx x2,x3, [scratch+7296]            mlkem.py:32 > transforms.py:48
   ADD(x5, x6, 3584);
   MOVK(x5, 0x3400, 48);
-  AMX(4, x5); //   162 ldz z52, [a+13568]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //   162 ldz z52, [a+13568]                   mlkem.py:32 > transforms.py:46
   ADD(x6, x6, 4096);
   MOVK(x6, 0x3600, 48);
-  AMX(4, x6); //   163 ldz z54, [a+14080]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   163 ldz z54, [a+14080]                   mlkem.py:32 > transforms.py:46
   ADD(x7, x14, 256);
-  AMX(3, x7); //   175 sty y0,y1, [scratch+7424]            mlkem.py:32 > transforms.py:47
+  AMX(3, x7); //   175 sty y0,y1, [scratch+7424]            mlkem.py:32 > transforms.py:48
   ADD(x8, x9, 4096);
   MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //   164 ldz z56, [a+14592]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   164 ldz z56, [a+14592]                   mlkem.py:32 > transforms.py:46
   ADD(x9, x11, 4096);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //   165 ldz z58, [a+15104]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //   165 ldz z58, [a+15104]                   mlkem.py:32 > transforms.py:46
   ADD(x10, x4, 256);
-  AMX(3, x10); //   177 sty y2,y3, [scratch+7552]            mlkem.py:32 > transforms.py:47
+  AMX(3, x10); //   177 sty y2,y3, [scratch+7552]            mlkem.py:32 > transforms.py:48
   ADD(x11, x12, 4096);
   MOVK(x11, 0x3c00, 48);
-  AMX(4, x11); //   166 ldz z60, [a+15616]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   166 ldz z60, [a+15616]                   mlkem.py:32 > transforms.py:46
   ADD(x12, x13, 4096);
   MOVK(x12, 0x3e00, 48);
-  AMX(4, x12); //   167 ldz z62, [a+16128]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   167 ldz z62, [a+16128]                   mlkem.py:32 > transforms.py:46
   ADD(x13, x14, 512);
   MOVK(x13, 0x4400, 48);
-  AMX(2, x13); //   179 stx x4,x5, [scratch+7680]            mlkem.py:32 > transforms.py:47
+  AMX(2, x13); //   179 stx x4,x5, [scratch+7680]            mlkem.py:32 > transforms.py:48
   ADD(x14, x14, 640);
   MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //   181 stx x6,x7, [scratch+7808]            mlkem.py:32 > transforms.py:47
+  AMX(2, x14); //   181 stx x6,x7, [scratch+7808]            mlkem.py:32 > transforms.py:48
   ADD(x15, x13, 256);
-  AMX(3, x15); //   183 sty y4,y5, [scratch+7936]            mlkem.py:32 > transforms.py:47
+  AMX(3, x15); //   183 sty y4,y5, [scratch+7936]            mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x400, 16);
-  AMX(9, x16); //   173 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   173 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
   ADD(x4, x14, 256);
-  AMX(3, x4); //   185 sty y6,y7, [scratch+8064]            mlkem.py:32 > transforms.py:47
+  AMX(3, x4); //   185 sty y6,y7, [scratch+8064]            mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x420, 16);
-  AMX(9, x5); //   174 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   174 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x440, 16);
-  AMX(9, x6); //   175 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   175 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x460, 16);
-  AMX(9, x7); //   176 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   176 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x480, 16);
-  AMX(9, x8); //   177 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   177 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //   178 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   178 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //   179 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   179 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //   180 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   180 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x500, 16);
-  AMX(9, x12); //   181 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   181 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x520, 16);
-  AMX(9, x13); //   182 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   182 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x540, 16);
-  AMX(9, x14); //   183 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   183 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x560, 16);
-  AMX(9, x15); //   184 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   184 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x580, 16);
-  AMX(9, x16); //   185 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   185 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
   ADD(x4, x1, 320);
   MOVK(x4, 0x100, 48);
-  AMX(4, x4); //   168 ldz z1, [a+320]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   168 ldz z1, [a+320]                      mlkem.py:32 > transforms.py:46
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x5a0, 16);
-  AMX(9, x5); //   186 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   186 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
   ADD(x6, x1, 832);
   MOVK(x6, 0x300, 48);
-  AMX(4, x6); //   169 ldz z3, [a+832]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   169 ldz z3, [a+832]                      mlkem.py:32 > transforms.py:46
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x5c0, 16);
-  AMX(9, x7); //   187 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   187 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
   ADD(x8, x1, 1344);
   MOVK(x8, 0x500, 48);
-  AMX(4, x8); //   170 ldz z5, [a+1344]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   170 ldz z5, [a+1344]                     mlkem.py:32 > transforms.py:46
   MOVZ(x9, 0x15c0, 0);
   MOVK(x9, 0x5e0, 16);
-  AMX(9, x9); //   188 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   188 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
   ADD(x10, x1, 1856);
   MOVK(x10, 0x700, 48);
-  AMX(4, x10); //   171 ldz z7, [a+1856]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   171 ldz z7, [a+1856]                     mlkem.py:32 > transforms.py:46
   ADD(x11, x1, 2368);
   MOVK(x11, 0x900, 48);
-  AMX(4, x11); //   172 ldz z9, [a+2368]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   172 ldz z9, [a+2368]                     mlkem.py:32 > transforms.py:46
   ADD(x12, x1, 2880);
   MOVK(x12, 0xb00, 48);
-  AMX(4, x12); //   173 ldz z11, [a+2880]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   173 ldz z11, [a+2880]                    mlkem.py:32 > transforms.py:46
   ADD(x13, x2, 8192);
   MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   191 stx x0,x1, [scratch+8192]            mlkem.py:32 > transforms.py:47
+  AMX(2, x13); //   191 stx x0,x1, [scratch+8192]            mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x600, 16);
-  AMX(9, x14); //   189 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   189 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
   ADD(x15, x1, 3392);
   MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //   174 ldz z13, [a+3392]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   174 ldz z13, [a+3392]                    mlkem.py:32 > transforms.py:46
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x620, 16);
-  AMX(9, x16); //   190 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   190 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
   ADD(x4, x1, 3904);
   MOVK(x4, 0xf00, 48);
-  AMX(4, x4); //   175 ldz z15, [a+3904]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   175 ldz z15, [a+3904]                    mlkem.py:32 > transforms.py:46
   ADD(x5, x13, 128);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //   193 stx x2,x3, [scratch+8320]            mlkem.py:32 > transforms.py:47
+  AMX(2, x5); //   193 stx x2,x3, [scratch+8320]            mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x640, 16);
-  AMX(9, x6); //   191 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   191 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
   ADD(x7, x4, 512);
   MOVK(x7, 0x1100, 48);
-  AMX(4, x7); //   176 ldz z17, [a+4416]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //   176 ldz z17, [a+4416]                    mlkem.py:32 > transforms.py:46
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x660, 16);
-  AMX(9, x8); //   192 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   192 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
   ADD(x9, x4, 1024);
   MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //   177 ldz z19, [a+4928]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //   177 ldz z19, [a+4928]                    mlkem.py:32 > transforms.py:46
   ADD(x10, x13, 256);
-  AMX(3, x10); //   195 sty y0,y1, [scratch+8448]            mlkem.py:32 > transforms.py:47
+  AMX(3, x10); //   195 sty y0,y1, [scratch+8448]            mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x680, 16);
-  AMX(9, x11); //   193 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   193 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
   ADD(x12, x4, 1536);
   MOVK(x12, 0x1500, 48);
-  AMX(4, x12); //   178 ldz z21, [a+5440]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   178 ldz z21, [a+5440]                    mlkem.py:32 > transforms.py:46
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x6a0, 16);
-  AMX(9, x13); //   194 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   194 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
   ADD(x14, x4, 2048);
   MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //   179 ldz z23, [a+5952]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //   179 ldz z23, [a+5952]                    mlkem.py:32 > transforms.py:46
   ADD(x15, x5, 256);
-  AMX(3, x15); //   197 sty y2,y3, [scratch+8576]            mlkem.py:32 > transforms.py:47
+  AMX(3, x15); //   197 sty y2,y3, [scratch+8576]            mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x6c0, 16);
-  AMX(9, x16); //   195 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   195 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
   ADD(x4, x4, 2560);
   MOVK(x4, 0x1900, 48);
-  AMX(4, x4); //   180 ldz z25, [a+6464]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   180 ldz z25, [a+6464]                    mlkem.py:32 > transforms.py:46
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x6e0, 16);
-  AMX(9, x5); //   196 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   196 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
   ADD(x6, x4, 512);
   MOVK(x6, 0x1b00, 48);
-  AMX(4, x6); //   181 ldz z27, [a+6976]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   181 ldz z27, [a+6976]                    mlkem.py:32 > transforms.py:46
   ADD(x7, x10, 256);
   MOVK(x7, 0x4400, 48);
-  AMX(2, x7); //   199 stx x4,x5, [scratch+8704]            mlkem.py:32 > transforms.py:47
+  AMX(2, x7); //   199 stx x4,x5, [scratch+8704]            mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x700, 16);
-  AMX(9, x8); //   197 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   197 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
   ADD(x9, x4, 1024);
   MOVK(x9, 0x1d00, 48);
-  AMX(4, x9); //   182 ldz z29, [a+7488]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //   182 ldz z29, [a+7488]                    mlkem.py:32 > transforms.py:46
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x720, 16);
-  AMX(9, x10); //   198 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   198 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
   ADD(x11, x4, 1536);
   MOVK(x11, 0x1f00, 48);
-  AMX(4, x11); //   183 ldz z31, [a+8000]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   183 ldz z31, [a+8000]                    mlkem.py:32 > transforms.py:46
   ADD(x12, x7, 128);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //   201 stx x6,x7, [scratch+8832]            mlkem.py:32 > transforms.py:47
+  AMX(2, x12); //   201 stx x6,x7, [scratch+8832]            mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x740, 16);
-  AMX(9, x13); //   199 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   199 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
   ADD(x14, x4, 2048);
   MOVK(x14, 0x2100, 48);
-  AMX(4, x14); //   184 ldz z33, [a+8512]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //   184 ldz z33, [a+8512]                    mlkem.py:32 > transforms.py:46
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x760, 16);
-  AMX(9, x15); //   200 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   200 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
   ADD(x16, x4, 2560);
   MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //   185 ldz z35, [a+9024]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //   185 ldz z35, [a+9024]                    mlkem.py:32 > transforms.py:46
   ADD(x4, x7, 256);
-  AMX(3, x4); //   203 sty y4,y5, [scratch+8960]            mlkem.py:32 > transforms.py:47
+  AMX(3, x4); //   203 sty y4,y5, [scratch+8960]            mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x780, 16);
-  AMX(9, x5); //   201 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   201 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
   ADD(x6, x6, 2560);
   MOVK(x6, 0x2500, 48);
-  AMX(4, x6); //   186 ldz z37, [a+9536]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   186 ldz z37, [a+9536]                    mlkem.py:32 > transforms.py:46
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x7a0, 16);
-  AMX(9, x7); //   202 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   202 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
   ADD(x8, x9, 2560);
   MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //   187 ldz z39, [a+10048]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   187 ldz z39, [a+10048]                   mlkem.py:32 > transforms.py:46
   ADD(x9, x12, 256);
-  AMX(3, x9); //   205 sty y6,y7, [scratch+9088]            mlkem.py:32 > transforms.py:47
+  AMX(3, x9); //   205 sty y6,y7, [scratch+9088]            mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x7c0, 16);
-  AMX(9, x10); //   203 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   203 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
   ADD(x11, x11, 2560);
   MOVK(x11, 0x2900, 48);
-  AMX(4, x11); //   188 ldz z41, [a+10560]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   188 ldz z41, [a+10560]                   mlkem.py:32 > transforms.py:46
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x7e0, 16);
-  AMX(9, x12); //   204 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   204 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
   ADD(x13, x14, 2560);
   MOVK(x13, 0x2b00, 48);
-  AMX(4, x13); //   189 ldz z43, [a+11072]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   189 ldz z43, [a+11072]                   mlkem.py:32 > transforms.py:46
   ADD(x14, x14, 3072);
   MOVK(x14, 0x2d00, 48);
-  AMX(4, x14); //   190 ldz z45, [a+11584]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //   190 ldz z45, [a+11584]                   mlkem.py:32 > transforms.py:46
   ADD(x15, x16, 3072);
   MOVK(x15, 0x2f00, 48);
-  AMX(4, x15); //   191 ldz z47, [a+12096]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   191 ldz z47, [a+12096]                   mlkem.py:32 > transforms.py:46
   ADD(x16, x4, 256);
   MOVK(x16, 0x4000, 48);
-  AMX(2, x16); //   207 stx x0,x1, [scratch+9216]            mlkem.py:32 > transforms.py:47
+  AMX(2, x16); //   207 stx x0,x1, [scratch+9216]            mlkem.py:32 > transforms.py:48
   ADD(x4, x6, 3072);
   MOVK(x4, 0x3100, 48);
-  AMX(4, x4); //   192 ldz z49, [a+12608]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   192 ldz z49, [a+12608]                   mlkem.py:32 > transforms.py:46
   ADD(x5, x6, 3584);
   MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //   193 ldz z51, [a+13120]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //   193 ldz z51, [a+13120]                   mlkem.py:32 > transforms.py:46
   ADD(x6, x9, 256);
   MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //   209 stx x2,x3, [scratch+9344]            mlkem.py:32 > transforms.py:47
+  AMX(2, x6); //   209 stx x2,x3, [scratch+9344]            mlkem.py:32 > transforms.py:48
   ADD(x7, x8, 3584);
   MOVK(x7, 0x3500, 48);
-  AMX(4, x7); //   194 ldz z53, [a+13632]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //   194 ldz z53, [a+13632]                   mlkem.py:32 > transforms.py:46
   ADD(x8, x8, 4096);
   MOVK(x8, 0x3700, 48);
-  AMX(4, x8); //   195 ldz z55, [a+14144]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   195 ldz z55, [a+14144]                   mlkem.py:32 > transforms.py:46
   ADD(x9, x16, 256);
-  AMX(3, x9); //   211 sty y0,y1, [scratch+9472]            mlkem.py:32 > transforms.py:47
+  AMX(3, x9); //   211 sty y0,y1, [scratch+9472]            mlkem.py:32 > transforms.py:48
   ADD(x10, x11, 4096);
   MOVK(x10, 0x3900, 48);
-  AMX(4, x10); //   196 ldz z57, [a+14656]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   196 ldz z57, [a+14656]                   mlkem.py:32 > transforms.py:46
   ADD(x11, x13, 4096);
   MOVK(x11, 0x3b00, 48);
-  AMX(4, x11); //   197 ldz z59, [a+15168]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   197 ldz z59, [a+15168]                   mlkem.py:32 > transforms.py:46
   ADD(x12, x6, 256);
-  AMX(3, x12); //   213 sty y2,y3, [scratch+9600]            mlkem.py:32 > transforms.py:47
+  AMX(3, x12); //   213 sty y2,y3, [scratch+9600]            mlkem.py:32 > transforms.py:48
   ADD(x13, x14, 4096);
   MOVK(x13, 0x3d00, 48);
-  AMX(4, x13); //   198 ldz z61, [a+15680]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   198 ldz z61, [a+15680]                   mlkem.py:32 > transforms.py:46
   ADD(x14, x15, 4096);
   MOVK(x14, 0x3f00, 48);
-  AMX(4, x14); //   199 ldz z63, [a+16192]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //   199 ldz z63, [a+16192]                   mlkem.py:32 > transforms.py:46
   ADD(x15, x16, 512);
   MOVK(x15, 0x4400, 48);
-  AMX(2, x15); //   215 stx x4,x5, [scratch+9728]            mlkem.py:32 > transforms.py:47
+  AMX(2, x15); //   215 stx x4,x5, [scratch+9728]            mlkem.py:32 > transforms.py:48
   ADD(x16, x16, 640);
   MOVK(x16, 0x4600, 48);
-  AMX(2, x16); //   217 stx x6,x7, [scratch+9856]            mlkem.py:32 > transforms.py:47
+  AMX(2, x16); //   217 stx x6,x7, [scratch+9856]            mlkem.py:32 > transforms.py:48
   ADD(x4, x15, 256);
-  AMX(3, x4); //   219 sty y4,y5, [scratch+9984]            mlkem.py:32 > transforms.py:47
+  AMX(3, x4); //   219 sty y4,y5, [scratch+9984]            mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x410, 16);
-  AMX(9, x5); //   205 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   205 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
   ADD(x6, x16, 256);
-  AMX(3, x6); //   221 sty y6,y7, [scratch+10112]           mlkem.py:32 > transforms.py:47
+  AMX(3, x6); //   221 sty y6,y7, [scratch+10112]           mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x430, 16);
-  AMX(9, x7); //   206 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   206 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x450, 16);
-  AMX(9, x8); //   207 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   207 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x470, 16);
-  AMX(9, x9); //   208 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   208 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x490, 16);
-  AMX(9, x10); //   209 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   209 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x4b0, 16);
-  AMX(9, x11); //   210 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   210 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x4d0, 16);
-  AMX(9, x12); //   211 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   211 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4f0, 16);
-  AMX(9, x13); //   212 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   212 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x510, 16);
-  AMX(9, x14); //   213 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   213 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x530, 16);
-  AMX(9, x15); //   214 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   214 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x550, 16);
-  AMX(9, x16); //   215 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   215 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x570, 16);
-  AMX(9, x4); //   216 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   216 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x590, 16);
-  AMX(9, x5); //   217 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   217 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
   ADD(x6, x1, 384);
-  AMX(4, x6); //   204 ldz z0, [a+384]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   204 ldz z0, [a+384]                      mlkem.py:32 > transforms.py:46
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x5b0, 16);
-  AMX(9, x7); //   218 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   218 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
   ADD(x8, x1, 896);
   MOVK(x8, 0x200, 48);
-  AMX(4, x8); //   205 ldz z2, [a+896]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   205 ldz z2, [a+896]                      mlkem.py:32 > transforms.py:46
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x5d0, 16);
-  AMX(9, x9); //   219 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   219 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
   ADD(x10, x1, 1408);
   MOVK(x10, 0x400, 48);
-  AMX(4, x10); //   206 ldz z4, [a+1408]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   206 ldz z4, [a+1408]                     mlkem.py:32 > transforms.py:46
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x5f0, 16);
-  AMX(9, x11); //   220 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   220 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
   ADD(x12, x1, 1920);
   MOVK(x12, 0x600, 48);
-  AMX(4, x12); //   207 ldz z6, [a+1920]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   207 ldz z6, [a+1920]                     mlkem.py:32 > transforms.py:46
   ADD(x13, x1, 2432);
   MOVK(x13, 0x800, 48);
-  AMX(4, x13); //   208 ldz z8, [a+2432]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   208 ldz z8, [a+2432]                     mlkem.py:32 > transforms.py:46
   ADD(x14, x1, 2944);
   MOVK(x14, 0xa00, 48);
-  AMX(4, x14); //   209 ldz z10, [a+2944]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //   209 ldz z10, [a+2944]                    mlkem.py:32 > transforms.py:46
   ADD(x15, x2, 2048);
   ADD(x15, x15, 8192);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //   223 stx x0,x1, [scratch+10240]           mlkem.py:32 > transforms.py:47
+  AMX(2, x15); //   223 stx x0,x1, [scratch+10240]           mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x610, 16);
-  AMX(9, x16); //   221 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   221 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
   ADD(x4, x1, 3456);
   MOVK(x4, 0xc00, 48);
-  AMX(4, x4); //   210 ldz z12, [a+3456]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   210 ldz z12, [a+3456]                    mlkem.py:32 > transforms.py:46
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x630, 16);
-  AMX(9, x5); //   222 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   222 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
   ADD(x6, x1, 3968);
   MOVK(x6, 0xe00, 48);
-  AMX(4, x6); //   211 ldz z14, [a+3968]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   211 ldz z14, [a+3968]                    mlkem.py:32 > transforms.py:46
   ADD(x7, x15, 128);
   MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //   225 stx x2,x3, [scratch+10368]           mlkem.py:32 > transforms.py:47
+  AMX(2, x7); //   225 stx x2,x3, [scratch+10368]           mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x650, 16);
-  AMX(9, x8); //   223 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   223 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
   ADD(x9, x4, 1024);
   MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //   212 ldz z16, [a+4480]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //   212 ldz z16, [a+4480]                    mlkem.py:32 > transforms.py:46
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x670, 16);
-  AMX(9, x10); //   224 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   224 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
   ADD(x11, x4, 1536);
   MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //   213 ldz z18, [a+4992]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   213 ldz z18, [a+4992]                    mlkem.py:32 > transforms.py:46
   ADD(x12, x15, 256);
-  AMX(3, x12); //   227 sty y0,y1, [scratch+10496]           mlkem.py:32 > transforms.py:47
+  AMX(3, x12); //   227 sty y0,y1, [scratch+10496]           mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x690, 16);
-  AMX(9, x13); //   225 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   225 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
   ADD(x14, x4, 2048);
   MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //   214 ldz z20, [a+5504]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //   214 ldz z20, [a+5504]                    mlkem.py:32 > transforms.py:46
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x6b0, 16);
-  AMX(9, x15); //   226 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   226 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
   ADD(x16, x4, 2560);
   MOVK(x16, 0x1600, 48);
-  AMX(4, x16); //   215 ldz z22, [a+6016]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //   215 ldz z22, [a+6016]                    mlkem.py:32 > transforms.py:46
   ADD(x4, x7, 256);
-  AMX(3, x4); //   229 sty y2,y3, [scratch+10624]           mlkem.py:32 > transforms.py:47
+  AMX(3, x4); //   229 sty y2,y3, [scratch+10624]           mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x6d0, 16);
-  AMX(9, x5); //   227 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   227 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
   ADD(x6, x6, 2560);
   MOVK(x6, 0x1800, 48);
-  AMX(4, x6); //   216 ldz z24, [a+6528]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   216 ldz z24, [a+6528]                    mlkem.py:32 > transforms.py:46
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x6f0, 16);
-  AMX(9, x7); //   228 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   228 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
   ADD(x8, x6, 512);
   MOVK(x8, 0x1a00, 48);
-  AMX(4, x8); //   217 ldz z26, [a+7040]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   217 ldz z26, [a+7040]                    mlkem.py:32 > transforms.py:46
   ADD(x9, x12, 256);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //   231 stx x4,x5, [scratch+10752]           mlkem.py:32 > transforms.py:47
+  AMX(2, x9); //   231 stx x4,x5, [scratch+10752]           mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x710, 16);
-  AMX(9, x10); //   229 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   229 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
   ADD(x11, x6, 1024);
   MOVK(x11, 0x1c00, 48);
-  AMX(4, x11); //   218 ldz z28, [a+7552]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   218 ldz z28, [a+7552]                    mlkem.py:32 > transforms.py:46
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x730, 16);
-  AMX(9, x12); //   230 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   230 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
   ADD(x13, x6, 1536);
   MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //   219 ldz z30, [a+8064]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   219 ldz z30, [a+8064]                    mlkem.py:32 > transforms.py:46
   ADD(x14, x4, 256);
   MOVK(x14, 0x4600, 48);
-  AMX(2, x14); //   233 stx x6,x7, [scratch+10880]           mlkem.py:32 > transforms.py:47
+  AMX(2, x14); //   233 stx x6,x7, [scratch+10880]           mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x750, 16);
-  AMX(9, x15); //   231 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   231 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
   ADD(x16, x6, 2048);
   MOVK(x16, 0x2000, 48);
-  AMX(4, x16); //   220 ldz z32, [a+8576]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //   220 ldz z32, [a+8576]                    mlkem.py:32 > transforms.py:46
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x770, 16);
-  AMX(9, x4); //   232 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   232 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
   ADD(x5, x6, 2560);
   MOVK(x5, 0x2200, 48);
-  AMX(4, x5); //   221 ldz z34, [a+9088]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //   221 ldz z34, [a+9088]                    mlkem.py:32 > transforms.py:46
   ADD(x6, x9, 256);
-  AMX(3, x6); //   235 sty y4,y5, [scratch+11008]           mlkem.py:32 > transforms.py:47
+  AMX(3, x6); //   235 sty y4,y5, [scratch+11008]           mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x790, 16);
-  AMX(9, x7); //   233 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   233 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
   ADD(x8, x5, 512);
   MOVK(x8, 0x2400, 48);
-  AMX(4, x8); //   222 ldz z36, [a+9600]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   222 ldz z36, [a+9600]                    mlkem.py:32 > transforms.py:46
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x7b0, 16);
-  AMX(9, x9); //   234 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   234 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
   ADD(x10, x5, 1024);
   MOVK(x10, 0x2600, 48);
-  AMX(4, x10); //   223 ldz z38, [a+10112]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   223 ldz z38, [a+10112]                   mlkem.py:32 > transforms.py:46
   ADD(x11, x14, 256);
-  AMX(3, x11); //   237 sty y6,y7, [scratch+11136]           mlkem.py:32 > transforms.py:47
+  AMX(3, x11); //   237 sty y6,y7, [scratch+11136]           mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x7d0, 16);
-  AMX(9, x12); //   235 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   235 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
   ADD(x13, x5, 1536);
   MOVK(x13, 0x2800, 48);
-  AMX(4, x13); //   224 ldz z40, [a+10624]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   224 ldz z40, [a+10624]                   mlkem.py:32 > transforms.py:46
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x7f0, 16);
-  AMX(9, x14); //   236 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   236 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
   ADD(x15, x5, 2048);
   MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //   225 ldz z42, [a+11136]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   225 ldz z42, [a+11136]                   mlkem.py:32 > transforms.py:46
   ADD(x16, x5, 2560);
   MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); //   226 ldz z44, [a+11648]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //   226 ldz z44, [a+11648]                   mlkem.py:32 > transforms.py:46
   ADD(x4, x5, 3072);
   MOVK(x4, 0x2e00, 48);
-  AMX(4, x4); //   227 ldz z46, [a+12160]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   227 ldz z46, [a+12160]                   mlkem.py:32 > transforms.py:46
   ADD(x5, x6, 256);
   MOVK(x5, 0x4000, 48);
-  AMX(2, x5); //   239 stx x0,x1, [scratch+11264]           mlkem.py:32 > transforms.py:47
+  AMX(2, x5); //   239 stx x0,x1, [scratch+11264]           mlkem.py:32 > transforms.py:48
   ADD(x6, x4, 512);
   MOVK(x6, 0x3000, 48);
-  AMX(4, x6); //   228 ldz z48, [a+12672]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   228 ldz z48, [a+12672]                   mlkem.py:32 > transforms.py:46
   ADD(x7, x4, 1024);
   MOVK(x7, 0x3200, 48);
-  AMX(4, x7); //   229 ldz z50, [a+13184]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //   229 ldz z50, [a+13184]                   mlkem.py:32 > transforms.py:46
   ADD(x8, x5, 128);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //   241 stx x2,x3, [scratch+11392]           mlkem.py:32 > transforms.py:47
+  AMX(2, x8); //   241 stx x2,x3, [scratch+11392]           mlkem.py:32 > transforms.py:48
   ADD(x9, x4, 1536);
   MOVK(x9, 0x3400, 48);
-  AMX(4, x9); //   230 ldz z52, [a+13696]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //   230 ldz z52, [a+13696]                   mlkem.py:32 > transforms.py:46
   ADD(x10, x4, 2048);
   MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //   231 ldz z54, [a+14208]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   231 ldz z54, [a+14208]                   mlkem.py:32 > transforms.py:46
   ADD(x11, x5, 256);
-  AMX(3, x11); //   243 sty y0,y1, [scratch+11520]           mlkem.py:32 > transforms.py:47
+  AMX(3, x11); //   243 sty y0,y1, [scratch+11520]           mlkem.py:32 > transforms.py:48
   ADD(x12, x4, 2560);
   MOVK(x12, 0x3800, 48);
-  AMX(4, x12); //   232 ldz z56, [a+14720]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   232 ldz z56, [a+14720]                   mlkem.py:32 > transforms.py:46
   ADD(x13, x4, 3072);
   MOVK(x13, 0x3a00, 48);
-  AMX(4, x13); //   233 ldz z58, [a+15232]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   233 ldz z58, [a+15232]                   mlkem.py:32 > transforms.py:46
   ADD(x14, x8, 256);
-  AMX(3, x14); //   245 sty y2,y3, [scratch+11648]           mlkem.py:32 > transforms.py:47
+  AMX(3, x14); //   245 sty y2,y3, [scratch+11648]           mlkem.py:32 > transforms.py:48
   ADD(x15, x4, 3584);
   MOVK(x15, 0x3c00, 48);
-  AMX(4, x15); //   234 ldz z60, [a+15744]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   234 ldz z60, [a+15744]                   mlkem.py:32 > transforms.py:46
   ADD(x16, x4, 4096);
   MOVK(x16, 0x3e00, 48);
-  AMX(4, x16); //   235 ldz z62, [a+16256]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //   235 ldz z62, [a+16256]                   mlkem.py:32 > transforms.py:46
   ADD(x4, x5, 512);
   MOVK(x4, 0x4400, 48);
-  AMX(2, x4); //   247 stx x4,x5, [scratch+11776]           mlkem.py:32 > transforms.py:47
+  AMX(2, x4); //   247 stx x4,x5, [scratch+11776]           mlkem.py:32 > transforms.py:48
   ADD(x5, x5, 640);
   MOVK(x5, 0x4600, 48);
-  AMX(2, x5); //   249 stx x6,x7, [scratch+11904]           mlkem.py:32 > transforms.py:47
+  AMX(2, x5); //   249 stx x6,x7, [scratch+11904]           mlkem.py:32 > transforms.py:48
   ADD(x6, x4, 256);
-  AMX(3, x6); //   251 sty y4,y5, [scratch+12032]           mlkem.py:32 > transforms.py:47
+  AMX(3, x6); //   251 sty y4,y5, [scratch+12032]           mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x400, 16);
-  AMX(9, x7); //   241 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   241 extrv x[0] = z[0::2, 0]              mlkem.py:32 > transforms.py:48
   ADD(x8, x5, 256);
-  AMX(3, x8); //   253 sty y6,y7, [scratch+12160]           mlkem.py:32 > transforms.py:47
+  AMX(3, x8); //   253 sty y6,y7, [scratch+12160]           mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x420, 16);
-  AMX(9, x9); //   242 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   242 extrv x[64] = z[0::2, 1]             mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x440, 16);
-  AMX(9, x10); //   243 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   243 extrv x[128] = z[0::2, 2]            mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x460, 16);
-  AMX(9, x11); //   244 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   244 extrv x[192] = z[0::2, 3]            mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x480, 16);
-  AMX(9, x12); //   245 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   245 extrv y[0] = z[0::2, 4]              mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //   246 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   246 extrv y[64] = z[0::2, 5]             mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(9, x14); //   247 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   247 extrv y[128] = z[0::2, 6]            mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x4e0, 16);
-  AMX(9, x15); //   248 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   248 extrv y[192] = z[0::2, 7]            mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x500, 16);
-  AMX(9, x16); //   249 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   249 extrv x[256] = z[0::2, 8]            mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1140, 0);
   MOVK(x4, 0x520, 16);
-  AMX(9, x4); //   250 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   250 extrv x[320] = z[0::2, 9]            mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x540, 16);
-  AMX(9, x5); //   251 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   251 extrv x[384] = z[0::2, 10]           mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x560, 16);
-  AMX(9, x6); //   252 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   252 extrv x[448] = z[0::2, 11]           mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x580, 16);
-  AMX(9, x7); //   253 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   253 extrv y[256] = z[0::2, 12]           mlkem.py:32 > transforms.py:48
   ADD(x8, x1, 448);
   MOVK(x8, 0x100, 48);
-  AMX(4, x8); //   236 ldz z1, [a+448]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   236 ldz z1, [a+448]                      mlkem.py:32 > transforms.py:46
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x5a0, 16);
-  AMX(9, x9); //   254 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   254 extrv y[320] = z[0::2, 13]           mlkem.py:32 > transforms.py:48
   ADD(x10, x1, 960);
   MOVK(x10, 0x300, 48);
-  AMX(4, x10); //   237 ldz z3, [a+960]                      mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   237 ldz z3, [a+960]                      mlkem.py:32 > transforms.py:46
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x5c0, 16);
-  AMX(9, x11); //   255 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   255 extrv y[384] = z[0::2, 14]           mlkem.py:32 > transforms.py:48
   ADD(x12, x1, 1472);
   MOVK(x12, 0x500, 48);
-  AMX(4, x12); //   238 ldz z5, [a+1472]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   238 ldz z5, [a+1472]                     mlkem.py:32 > transforms.py:46
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x5e0, 16);
-  AMX(9, x13); //   256 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   256 extrv y[448] = z[0::2, 15]           mlkem.py:32 > transforms.py:48
   ADD(x14, x1, 1984);
   MOVK(x14, 0x700, 48);
-  AMX(4, x14); //   239 ldz z7, [a+1984]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //   239 ldz z7, [a+1984]                     mlkem.py:32 > transforms.py:46
   ADD(x15, x1, 2496);
   MOVK(x15, 0x900, 48);
-  AMX(4, x15); //   240 ldz z9, [a+2496]                     mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   240 ldz z9, [a+2496]                     mlkem.py:32 > transforms.py:46
   ADD(x16, x1, 3008);
   MOVK(x16, 0xb00, 48);
-  AMX(4, x16); //   241 ldz z11, [a+3008]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //   241 ldz z11, [a+3008]                    mlkem.py:32 > transforms.py:46
   ADD(x4, x2, 12288);
   MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //   259 stx x0,x1, [scratch+12288]           mlkem.py:32 > transforms.py:47
+  AMX(2, x4); //   259 stx x0,x1, [scratch+12288]           mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x600, 16);
-  AMX(9, x5); //   257 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   257 extrv x[0] = z[0::2, 16]             mlkem.py:32 > transforms.py:48
   ADD(x6, x1, 3520);
   MOVK(x6, 0xd00, 48);
-  AMX(4, x6); //   242 ldz z13, [a+3520]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   242 ldz z13, [a+3520]                    mlkem.py:32 > transforms.py:46
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x620, 16);
-  AMX(9, x7); //   258 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   258 extrv x[64] = z[0::2, 17]            mlkem.py:32 > transforms.py:48
   ADD(x8, x1, 4032);
   MOVK(x8, 0xf00, 48);
-  AMX(4, x8); //   243 ldz z15, [a+4032]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   243 ldz z15, [a+4032]                    mlkem.py:32 > transforms.py:46
   ADD(x9, x4, 128);
   MOVK(x9, 0x4200, 48);
-  AMX(2, x9); //   261 stx x2,x3, [scratch+12416]           mlkem.py:32 > transforms.py:47
+  AMX(2, x9); //   261 stx x2,x3, [scratch+12416]           mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x640, 16);
-  AMX(9, x10); //   259 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   259 extrv x[128] = z[0::2, 18]           mlkem.py:32 > transforms.py:48
   ADD(x11, x6, 1024);
   MOVK(x11, 0x1100, 48);
-  AMX(4, x11); //   244 ldz z17, [a+4544]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   244 ldz z17, [a+4544]                    mlkem.py:32 > transforms.py:46
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x660, 16);
-  AMX(9, x12); //   260 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   260 extrv x[192] = z[0::2, 19]           mlkem.py:32 > transforms.py:48
   ADD(x13, x6, 1536);
   MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //   245 ldz z19, [a+5056]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   245 ldz z19, [a+5056]                    mlkem.py:32 > transforms.py:46
   ADD(x14, x4, 256);
-  AMX(3, x14); //   263 sty y0,y1, [scratch+12544]           mlkem.py:32 > transforms.py:47
+  AMX(3, x14); //   263 sty y0,y1, [scratch+12544]           mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x680, 16);
-  AMX(9, x15); //   261 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   261 extrv y[0] = z[0::2, 20]             mlkem.py:32 > transforms.py:48
   ADD(x16, x6, 2048);
   MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //   246 ldz z21, [a+5568]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x16); //   246 ldz z21, [a+5568]                    mlkem.py:32 > transforms.py:46
   MOVZ(x4, 0x1440, 0);
   MOVK(x4, 0x6a0, 16);
-  AMX(9, x4); //   262 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   262 extrv y[64] = z[0::2, 21]            mlkem.py:32 > transforms.py:48
   ADD(x5, x6, 2560);
   MOVK(x5, 0x1700, 48);
-  AMX(4, x5); //   247 ldz z23, [a+6080]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //   247 ldz z23, [a+6080]                    mlkem.py:32 > transforms.py:46
   ADD(x6, x9, 256);
-  AMX(3, x6); //   265 sty y2,y3, [scratch+12672]           mlkem.py:32 > transforms.py:47
+  AMX(3, x6); //   265 sty y2,y3, [scratch+12672]           mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x6c0, 16);
-  AMX(9, x7); //   263 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   263 extrv y[128] = z[0::2, 22]           mlkem.py:32 > transforms.py:48
   ADD(x8, x8, 2560);
   MOVK(x8, 0x1900, 48);
-  AMX(4, x8); //   248 ldz z25, [a+6592]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   248 ldz z25, [a+6592]                    mlkem.py:32 > transforms.py:46
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x6e0, 16);
-  AMX(9, x9); //   264 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   264 extrv y[192] = z[0::2, 23]           mlkem.py:32 > transforms.py:48
   ADD(x10, x5, 1024);
   MOVK(x10, 0x1b00, 48);
-  AMX(4, x10); //   249 ldz z27, [a+7104]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   249 ldz z27, [a+7104]                    mlkem.py:32 > transforms.py:46
   ADD(x11, x14, 256);
   MOVK(x11, 0x4400, 48);
-  AMX(2, x11); //   267 stx x4,x5, [scratch+12800]           mlkem.py:32 > transforms.py:47
+  AMX(2, x11); //   267 stx x4,x5, [scratch+12800]           mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x700, 16);
-  AMX(9, x12); //   265 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   265 extrv x[256] = z[0::2, 24]           mlkem.py:32 > transforms.py:48
   ADD(x13, x5, 1536);
   MOVK(x13, 0x1d00, 48);
-  AMX(4, x13); //   250 ldz z29, [a+7616]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x13); //   250 ldz z29, [a+7616]                    mlkem.py:32 > transforms.py:46
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x720, 16);
-  AMX(9, x14); //   266 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   266 extrv x[320] = z[0::2, 25]           mlkem.py:32 > transforms.py:48
   ADD(x15, x5, 2048);
   MOVK(x15, 0x1f00, 48);
-  AMX(4, x15); //   251 ldz z31, [a+8128]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   251 ldz z31, [a+8128]                    mlkem.py:32 > transforms.py:46
   ADD(x16, x6, 256);
   MOVK(x16, 0x4600, 48);
-  AMX(2, x16); //   269 stx x6,x7, [scratch+12928]           mlkem.py:32 > transforms.py:47
+  AMX(2, x16); //   269 stx x6,x7, [scratch+12928]           mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1180, 0);
   MOVK(x4, 0x740, 16);
-  AMX(9, x4); //   267 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   267 extrv x[384] = z[0::2, 26]           mlkem.py:32 > transforms.py:48
   ADD(x5, x5, 2560);
   MOVK(x5, 0x2100, 48);
-  AMX(4, x5); //   252 ldz z33, [a+8640]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //   252 ldz z33, [a+8640]                    mlkem.py:32 > transforms.py:46
   MOVZ(x6, 0x11c0, 0);
   MOVK(x6, 0x760, 16);
-  AMX(9, x6); //   268 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   268 extrv x[448] = z[0::2, 27]           mlkem.py:32 > transforms.py:48
   ADD(x7, x8, 2560);
   MOVK(x7, 0x2300, 48);
-  AMX(4, x7); //   253 ldz z35, [a+9152]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x7); //   253 ldz z35, [a+9152]                    mlkem.py:32 > transforms.py:46
   ADD(x8, x11, 256);
-  AMX(3, x8); //   271 sty y4,y5, [scratch+13056]           mlkem.py:32 > transforms.py:47
+  AMX(3, x8); //   271 sty y4,y5, [scratch+13056]           mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x780, 16);
-  AMX(9, x9); //   269 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   269 extrv y[256] = z[0::2, 28]           mlkem.py:32 > transforms.py:48
   ADD(x10, x5, 1024);
   MOVK(x10, 0x2500, 48);
-  AMX(4, x10); //   254 ldz z37, [a+9664]                    mlkem.py:32 > transforms.py:45
+  AMX(4, x10); //   254 ldz z37, [a+9664]                    mlkem.py:32 > transforms.py:46
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x7a0, 16);
-  AMX(9, x11); //   270 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   270 extrv y[320] = z[0::2, 29]           mlkem.py:32 > transforms.py:48
   ADD(x12, x5, 1536);
   MOVK(x12, 0x2700, 48);
-  AMX(4, x12); //   255 ldz z39, [a+10176]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   255 ldz z39, [a+10176]                   mlkem.py:32 > transforms.py:46
   ADD(x13, x16, 256);
-  AMX(3, x13); //   273 sty y6,y7, [scratch+13184]           mlkem.py:32 > transforms.py:47
+  AMX(3, x13); //   273 sty y6,y7, [scratch+13184]           mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x7c0, 16);
-  AMX(9, x14); //   271 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   271 extrv y[384] = z[0::2, 30]           mlkem.py:32 > transforms.py:48
   ADD(x15, x5, 2048);
   MOVK(x15, 0x2900, 48);
-  AMX(4, x15); //   256 ldz z41, [a+10688]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   256 ldz z41, [a+10688]                   mlkem.py:32 > transforms.py:46
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x7e0, 16);
-  AMX(9, x16); //   272 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   272 extrv y[448] = z[0::2, 31]           mlkem.py:32 > transforms.py:48
   ADD(x4, x5, 2560);
   MOVK(x4, 0x2b00, 48);
-  AMX(4, x4); //   257 ldz z43, [a+11200]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   257 ldz z43, [a+11200]                   mlkem.py:32 > transforms.py:46
   ADD(x5, x5, 3072);
   MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //   258 ldz z45, [a+11712]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //   258 ldz z45, [a+11712]                   mlkem.py:32 > transforms.py:46
   ADD(x6, x7, 3072);
   MOVK(x6, 0x2f00, 48);
-  AMX(4, x6); //   259 ldz z47, [a+12224]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x6); //   259 ldz z47, [a+12224]                   mlkem.py:32 > transforms.py:46
   ADD(x7, x8, 256);
   MOVK(x7, 0x4000, 48);
-  AMX(2, x7); //   275 stx x0,x1, [scratch+13312]           mlkem.py:32 > transforms.py:47
+  AMX(2, x7); //   275 stx x0,x1, [scratch+13312]           mlkem.py:32 > transforms.py:48
   ADD(x8, x4, 1536);
   MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //   260 ldz z49, [a+12736]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x8); //   260 ldz z49, [a+12736]                   mlkem.py:32 > transforms.py:46
   ADD(x9, x4, 2048);
   MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //   261 ldz z51, [a+13248]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x9); //   261 ldz z51, [a+13248]                   mlkem.py:32 > transforms.py:46
   ADD(x10, x7, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //   277 stx x2,x3, [scratch+13440]           mlkem.py:32 > transforms.py:47
+  AMX(2, x10); //   277 stx x2,x3, [scratch+13440]           mlkem.py:32 > transforms.py:48
   ADD(x11, x4, 2560);
   MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //   262 ldz z53, [a+13760]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x11); //   262 ldz z53, [a+13760]                   mlkem.py:32 > transforms.py:46
   ADD(x12, x4, 3072);
   MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //   263 ldz z55, [a+14272]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x12); //   263 ldz z55, [a+14272]                   mlkem.py:32 > transforms.py:46
   ADD(x13, x7, 256);
-  AMX(3, x13); //   279 sty y0,y1, [scratch+13568]           mlkem.py:32 > transforms.py:47
+  AMX(3, x13); //   279 sty y0,y1, [scratch+13568]           mlkem.py:32 > transforms.py:48
   ADD(x14, x4, 3584);
   MOVK(x14, 0x3900, 48);
-  AMX(4, x14); //   264 ldz z57, [a+14784]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x14); //   264 ldz z57, [a+14784]                   mlkem.py:32 > transforms.py:46
   ADD(x15, x4, 4096);
   MOVK(x15, 0x3b00, 48);
-  AMX(4, x15); //   265 ldz z59, [a+15296]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x15); //   265 ldz z59, [a+15296]                   mlkem.py:32 > transforms.py:46
   ADD(x16, x10, 256);
-  AMX(3, x16); //   281 sty y2,y3, [scratch+13696]           mlkem.py:32 > transforms.py:47
+  AMX(3, x16); //   281 sty y2,y3, [scratch+13696]           mlkem.py:32 > transforms.py:48
   ADD(x4, x5, 4096);
   MOVK(x4, 0x3d00, 48);
-  AMX(4, x4); //   266 ldz z61, [a+15808]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x4); //   266 ldz z61, [a+15808]                   mlkem.py:32 > transforms.py:46
   ADD(x5, x6, 4096);
   MOVK(x5, 0x3f00, 48);
-  AMX(4, x5); //   267 ldz z63, [a+16320]                   mlkem.py:32 > transforms.py:45
+  AMX(4, x5); //   267 ldz z63, [a+16320]                   mlkem.py:32 > transforms.py:46
   ADD(x6, x7, 512);
   MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   283 stx x4,x5, [scratch+13824]           mlkem.py:32 > transforms.py:47
+  AMX(2, x6); //   283 stx x4,x5, [scratch+13824]           mlkem.py:32 > transforms.py:48
   ADD(x7, x7, 640);
   MOVK(x7, 0x4600, 48);
-  AMX(2, x7); //   285 stx x6,x7, [scratch+13952]           mlkem.py:32 > transforms.py:47
+  AMX(2, x7); //   285 stx x6,x7, [scratch+13952]           mlkem.py:32 > transforms.py:48
   ADD(x8, x6, 256);
-  AMX(3, x8); //   287 sty y4,y5, [scratch+14080]           mlkem.py:32 > transforms.py:47
+  AMX(3, x8); //   287 sty y4,y5, [scratch+14080]           mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x410, 16);
-  AMX(9, x9); //   273 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   273 extrv x[0] = z[1::2, 0]              mlkem.py:32 > transforms.py:48
   ADD(x10, x7, 256);
-  AMX(3, x10); //   289 sty y6,y7, [scratch+14208]           mlkem.py:32 > transforms.py:47
+  AMX(3, x10); //   289 sty y6,y7, [scratch+14208]           mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x430, 16);
-  AMX(9, x11); //   274 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   274 extrv x[64] = z[1::2, 1]             mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x450, 16);
-  AMX(9, x12); //   275 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   275 extrv x[128] = z[1::2, 2]            mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x470, 16);
-  AMX(9, x13); //   276 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   276 extrv x[192] = z[1::2, 3]            mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x490, 16);
-  AMX(9, x14); //   277 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   277 extrv y[0] = z[1::2, 4]              mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x4b0, 16);
-  AMX(9, x15); //   278 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   278 extrv y[64] = z[1::2, 5]             mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x4d0, 16);
-  AMX(9, x16); //   279 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   279 extrv y[128] = z[1::2, 6]            mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x14c0, 0);
   MOVK(x4, 0x4f0, 16);
-  AMX(9, x4); //   280 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   280 extrv y[192] = z[1::2, 7]            mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x510, 16);
-  AMX(9, x5); //   281 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   281 extrv x[256] = z[1::2, 8]            mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x530, 16);
-  AMX(9, x6); //   282 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   282 extrv x[320] = z[1::2, 9]            mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x550, 16);
-  AMX(9, x7); //   283 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   283 extrv x[384] = z[1::2, 10]           mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x570, 16);
-  AMX(9, x8); //   284 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   284 extrv x[448] = z[1::2, 11]           mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x590, 16);
-  AMX(9, x9); //   285 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   285 extrv y[256] = z[1::2, 12]           mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x5b0, 16);
-  AMX(9, x10); //   286 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   286 extrv y[320] = z[1::2, 13]           mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x5d0, 16);
-  AMX(9, x11); //   287 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   287 extrv y[384] = z[1::2, 14]           mlkem.py:32 > transforms.py:48
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x5f0, 16);
-  AMX(9, x12); //   288 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:47
+  AMX(9, x12); //   288 extrv y[448] = z[1::2, 15]           mlkem.py:32 > transforms.py:48
   ADD(x13, x2, 2048);
   ADD(x13, x13, 12288);
   MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //   291 stx x0,x1, [scratch+14336]           mlkem.py:32 > transforms.py:47
+  AMX(2, x13); //   291 stx x0,x1, [scratch+14336]           mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x610, 16);
-  AMX(9, x14); //   289 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   289 extrv x[0] = z[1::2, 16]             mlkem.py:32 > transforms.py:48
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x630, 16);
-  AMX(9, x15); //   290 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:47
+  AMX(9, x15); //   290 extrv x[64] = z[1::2, 17]            mlkem.py:32 > transforms.py:48
   ADD(x16, x13, 128);
   MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //   293 stx x2,x3, [scratch+14464]           mlkem.py:32 > transforms.py:47
+  AMX(2, x16); //   293 stx x2,x3, [scratch+14464]           mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x1080, 0);
   MOVK(x4, 0x650, 16);
-  AMX(9, x4); //   291 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   291 extrv x[128] = z[1::2, 18]           mlkem.py:32 > transforms.py:48
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x670, 16);
-  AMX(9, x5); //   292 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:47
+  AMX(9, x5); //   292 extrv x[192] = z[1::2, 19]           mlkem.py:32 > transforms.py:48
   ADD(x6, x13, 256);
-  AMX(3, x6); //   295 sty y0,y1, [scratch+14592]           mlkem.py:32 > transforms.py:47
+  AMX(3, x6); //   295 sty y0,y1, [scratch+14592]           mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x690, 16);
-  AMX(9, x7); //   293 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   293 extrv y[0] = z[1::2, 20]             mlkem.py:32 > transforms.py:48
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x6b0, 16);
-  AMX(9, x8); //   294 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:47
+  AMX(9, x8); //   294 extrv y[64] = z[1::2, 21]            mlkem.py:32 > transforms.py:48
   ADD(x9, x16, 256);
-  AMX(3, x9); //   297 sty y2,y3, [scratch+14720]           mlkem.py:32 > transforms.py:47
+  AMX(3, x9); //   297 sty y2,y3, [scratch+14720]           mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x6d0, 16);
-  AMX(9, x10); //   295 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   295 extrv y[128] = z[1::2, 22]           mlkem.py:32 > transforms.py:48
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x6f0, 16);
-  AMX(9, x11); //   296 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:47
+  AMX(9, x11); //   296 extrv y[192] = z[1::2, 23]           mlkem.py:32 > transforms.py:48
   ADD(x12, x13, 512);
   MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //   299 stx x4,x5, [scratch+14848]           mlkem.py:32 > transforms.py:47
+  AMX(2, x12); //   299 stx x4,x5, [scratch+14848]           mlkem.py:32 > transforms.py:48
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x710, 16);
-  AMX(9, x13); //   297 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:47
+  AMX(9, x13); //   297 extrv x[256] = z[1::2, 24]           mlkem.py:32 > transforms.py:48
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x730, 16);
-  AMX(9, x14); //   298 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:47
+  AMX(9, x14); //   298 extrv x[320] = z[1::2, 25]           mlkem.py:32 > transforms.py:48
   ADD(x15, x6, 384);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //   301 stx x6,x7, [scratch+14976]           mlkem.py:32 > transforms.py:47
+  AMX(2, x15); //   301 stx x6,x7, [scratch+14976]           mlkem.py:32 > transforms.py:48
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x750, 16);
-  AMX(9, x16); //   299 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:47
+  AMX(9, x16); //   299 extrv x[384] = z[1::2, 26]           mlkem.py:32 > transforms.py:48
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x770, 16);
-  AMX(9, x4); //   300 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:47
+  AMX(9, x4); //   300 extrv x[448] = z[1::2, 27]           mlkem.py:32 > transforms.py:48
   ADD(x5, x12, 256);
-  AMX(3, x5); //   303 sty y4,y5, [scratch+15104]           mlkem.py:32 > transforms.py:47
+  AMX(3, x5); //   303 sty y4,y5, [scratch+15104]           mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x790, 16);
-  AMX(9, x6); //   301 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:47
+  AMX(9, x6); //   301 extrv y[256] = z[1::2, 28]           mlkem.py:32 > transforms.py:48
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x7b0, 16);
-  AMX(9, x7); //   302 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:47
+  AMX(9, x7); //   302 extrv y[320] = z[1::2, 29]           mlkem.py:32 > transforms.py:48
   ADD(x8, x15, 256);
-  AMX(3, x8); //   305 sty y6,y7, [scratch+15232]           mlkem.py:32 > transforms.py:47
+  AMX(3, x8); //   305 sty y6,y7, [scratch+15232]           mlkem.py:32 > transforms.py:48
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x7d0, 16);
-  AMX(9, x9); //   303 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:47
+  AMX(9, x9); //   303 extrv y[384] = z[1::2, 30]           mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x7f0, 16);
-  AMX(9, x10); //   304 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:47
+  AMX(9, x10); //   304 extrv y[448] = z[1::2, 31]           mlkem.py:32 > transforms.py:48
   ADD(x11, x12, 512);
   MOVK(x11, 0x4000, 48);
-  AMX(2, x11); //   307 stx x0,x1, [scratch+15360]           mlkem.py:32 > transforms.py:47
+  AMX(2, x11); //   307 stx x0,x1, [scratch+15360]           mlkem.py:32 > transforms.py:48
   ADD(x12, x12, 640);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //   309 stx x2,x3, [scratch+15488]           mlkem.py:32 > transforms.py:47
+  AMX(2, x12); //   309 stx x2,x3, [scratch+15488]           mlkem.py:32 > transforms.py:48
   ADD(x13, x3, 0);
   MOVK(x13, 0x5000, 48);
-  AMX(0, x13); //   286 ldx x0,x1,x2,x3, [constants]         mlkem.py:32 > transforms.py:51
+  AMX(0, x13); //   286 ldx x0,x1,x2,x3, [constants]         mlkem.py:32 > transforms.py:52
   ADD(x14, x11, 256);
-  AMX(3, x14); //   311 sty y0,y1, [scratch+15616]           mlkem.py:32 > transforms.py:47
+  AMX(3, x14); //   311 sty y0,y1, [scratch+15616]           mlkem.py:32 > transforms.py:48
   ADD(x15, x12, 256);
-  AMX(3, x15); //   313 sty y2,y3, [scratch+15744]           mlkem.py:32 > transforms.py:47
+  AMX(3, x15); //   313 sty y2,y3, [scratch+15744]           mlkem.py:32 > transforms.py:48
   ADD(x16, x2, 0);
   MOVK(x16, 0x5000, 48);
-  AMX(1, x16); //   290 ldy y0,y1,y2,y3, [scratch]           mlkem.py:32 > transforms.py:51
+  AMX(1, x16); //   290 ldy y0,y1,y2,y3, [scratch]           mlkem.py:32 > transforms.py:52
   ADD(x4, x5, 768);
-  AMX(2, x4); //   315 stx x4,x5, [scratch+15872]           mlkem.py:32 > transforms.py:47
+  AMX(2, x4); //   315 stx x4,x5, [scratch+15872]           mlkem.py:32 > transforms.py:48
   ADD(x5, x8, 768);
-  AMX(2, x5); //   317 stx x6,x7, [scratch+16000]           mlkem.py:32 > transforms.py:47
+  AMX(2, x5); //   317 stx x6,x7, [scratch+16000]           mlkem.py:32 > transforms.py:48
   MOVZ(x6, 0x800, 16);
   MOVK(x6, 0x4000, 48);
-  AMX(14, x6); //   305 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:51
+  AMX(14, x6); //   305 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:52
   ADD(x7, x3, 256);
   MOVK(x7, 0x5400, 48);
-  AMX(0, x7); //   294 ldx x4,x5,x6,x7, [constants+256]     mlkem.py:32 > transforms.py:51
+  AMX(0, x7); //   294 ldx x4,x5,x6,x7, [constants+256]     mlkem.py:32 > transforms.py:52
   ADD(x8, x4, 256);
-  AMX(3, x8); //   319 sty y4,y5, [scratch+16128]           mlkem.py:32 > transforms.py:47
+  AMX(3, x8); //   319 sty y4,y5, [scratch+16128]           mlkem.py:32 > transforms.py:48
   ADD(x9, x5, 256);
-  AMX(3, x9); //   321 sty y6,y7, [scratch+16256]           mlkem.py:32 > transforms.py:47
+  AMX(3, x9); //   321 sty y6,y7, [scratch+16256]           mlkem.py:32 > transforms.py:48
   MOVZ(x10, 0x40, 0);
   MOVK(x10, 0x401, 16);
   MOVK(x10, 0xc00, 32);
   MOVK(x10, 0x8000, 48);
-  AMX(20, x10); //   309 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x10); //   309 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x11, x2, 256);
   MOVK(x11, 0x5400, 48);
-  AMX(1, x11); //   298 ldy y4,y5,y6,y7, [scratch+256]       mlkem.py:32 > transforms.py:51
+  AMX(1, x11); //   298 ldy y4,y5,y6,y7, [scratch+256]       mlkem.py:32 > transforms.py:52
   ADD(x12, x10, 64);
   ADD(x12, x12, 65536);
-  AMX(20, x12); //   313 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x12); //   313 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   ADD(x13, x10, 128);
   ADD(x13, x13, 131072);
-  AMX(20, x13); //   317 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x13); //   317 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x14, x3, 512);
   MOVK(x14, 0x5000, 48);
-  AMX(0, x14); //   302 ldx x0,x1,x2,x3, [constants+512]     mlkem.py:32 > transforms.py:51
+  AMX(0, x14); //   302 ldx x0,x1,x2,x3, [constants+512]     mlkem.py:32 > transforms.py:52
   ADD(x15, x10, 192);
   ADD(x15, x15, 196608);
-  AMX(20, x15); //   321 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x15); //   321 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   ADD(x16, x16, 512);
-  AMX(1, x16); //   306 ldy y0,y1,y2,y3, [scratch+512]       mlkem.py:32 > transforms.py:51
+  AMX(1, x16); //   306 ldy y0,y1,y2,y3, [scratch+512]       mlkem.py:32 > transforms.py:52
   ADD(x4, x10, 256);
   ADD(x4, x4, 262144);
-  AMX(20, x4); //   325 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x4); //   325 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   ADD(x5, x10, 320);
   ADD(x5, x5, 327680);
-  AMX(20, x5); //   329 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x5); //   329 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   ADD(x6, x10, 384);
   ADD(x6, x6, 393216);
-  AMX(20, x6); //   333 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x6); //   333 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   ADD(x7, x7, 512);
-  AMX(0, x7); //   310 ldx x4,x5,x6,x7, [constants+768]     mlkem.py:32 > transforms.py:51
+  AMX(0, x7); //   310 ldx x4,x5,x6,x7, [constants+768]     mlkem.py:32 > transforms.py:52
   ADD(x8, x10, -64);
   ADD(x8, x8, -65536);
-  AMX(20, x8); //   337 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x8); //   337 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   ADD(x9, x11, 512);
-  AMX(1, x9); //   314 ldy y4,y5,y6,y7, [scratch+768]       mlkem.py:32 > transforms.py:51
-  AMX(20, x10); //   341 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x12); //   345 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x13); //   349 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(1, x9); //   314 ldy y4,y5,y6,y7, [scratch+768]       mlkem.py:32 > transforms.py:52
+  AMX(20, x10); //   341 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x12); //   345 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x13); //   349 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x11, x14, 512);
-  AMX(0, x11); //   318 ldx x0,x1,x2,x3, [constants+1024]    mlkem.py:32 > transforms.py:51
-  AMX(20, x15); //   353 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  AMX(0, x11); //   318 ldx x0,x1,x2,x3, [constants+1024]    mlkem.py:32 > transforms.py:52
+  AMX(20, x15); //   353 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   ADD(x14, x16, 512);
-  AMX(1, x14); //   322 ldy y0,y1,y2,y3, [scratch+1024]      mlkem.py:32 > transforms.py:51
-  AMX(20, x4); //   357 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x5); //   361 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x6); //   365 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  AMX(1, x14); //   322 ldy y0,y1,y2,y3, [scratch+1024]      mlkem.py:32 > transforms.py:52
+  AMX(20, x4); //   357 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x5); //   361 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x6); //   365 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   ADD(x16, x7, 512);
-  AMX(0, x16); //   326 ldx x4,x5,x6,x7, [constants+1280]    mlkem.py:32 > transforms.py:51
-  AMX(20, x8); //   369 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  AMX(0, x16); //   326 ldx x4,x5,x6,x7, [constants+1280]    mlkem.py:32 > transforms.py:52
+  AMX(20, x8); //   369 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   ADD(x7, x9, 512);
-  AMX(1, x7); //   330 ldy y4,y5,y6,y7, [scratch+1280]      mlkem.py:32 > transforms.py:51
-  AMX(20, x10); //   373 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x12); //   377 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x13); //   381 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(1, x7); //   330 ldy y4,y5,y6,y7, [scratch+1280]      mlkem.py:32 > transforms.py:52
+  AMX(20, x10); //   373 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x12); //   377 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x13); //   381 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x9, x11, 512);
-  AMX(0, x9); //   334 ldx x0,x1,x2,x3, [constants+1536]    mlkem.py:32 > transforms.py:51
-  AMX(20, x15); //   385 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  AMX(0, x9); //   334 ldx x0,x1,x2,x3, [constants+1536]    mlkem.py:32 > transforms.py:52
+  AMX(20, x15); //   385 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   ADD(x11, x14, 512);
-  AMX(1, x11); //   338 ldy y0,y1,y2,y3, [scratch+1536]      mlkem.py:32 > transforms.py:51
-  AMX(20, x4); //   389 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x5); //   393 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x6); //   397 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  AMX(1, x11); //   338 ldy y0,y1,y2,y3, [scratch+1536]      mlkem.py:32 > transforms.py:52
+  AMX(20, x4); //   389 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x5); //   393 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x6); //   397 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   ADD(x14, x16, 512);
-  AMX(0, x14); //   342 ldx x4,x5,x6,x7, [constants+1792]    mlkem.py:32 > transforms.py:51
-  AMX(20, x8); //   401 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  AMX(0, x14); //   342 ldx x4,x5,x6,x7, [constants+1792]    mlkem.py:32 > transforms.py:52
+  AMX(20, x8); //   401 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   ADD(x16, x7, 512);
-  AMX(1, x16); //   346 ldy y4,y5,y6,y7, [scratch+1792]      mlkem.py:32 > transforms.py:51
-  AMX(20, x10); //   405 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(1, x16); //   346 ldy y4,y5,y6,y7, [scratch+1792]      mlkem.py:32 > transforms.py:52
+  AMX(20, x10); //   405 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x7, x3, 64);
   ADD(x7, x7, 16384);
-  AMX(1, x7); //   350 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:65
-  AMX(20, x12); //   409 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x13); //   413 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x15); //   417 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x4); //   421 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x5); //   425 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
-  AMX(20, x6); //   429 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:51
+  AMX(1, x7); //   350 ldy y0, [constants+16448]            mlkem.py:32 > reductions.py:69
+  AMX(20, x12); //   409 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x13); //   413 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x15); //   417 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x4); //   421 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x5); //   425 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
+  AMX(20, x6); //   429 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:52
   MOVZ(x9, 0x5800, 0);
   MOVK(x9, 0x400, 16);
-  AMX(8, x9); //   435 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //   435 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
   MOVZ(x11, 0x5840, 0);
   MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   436 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x11); //   436 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
   MOVZ(x14, 0x5880, 0);
   MOVK(x14, 0x480, 16);
-  AMX(8, x14); //   437 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x14); //   437 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
   MOVZ(x8, 0x58c0, 0);
   MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   438 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x8); //   438 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x16, 0x5900, 0);
   MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   439 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x16); //   439 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x10, 0x5940, 0);
   MOVK(x10, 0x540, 16);
-  AMX(8, x10); //   440 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //   440 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x7, 0x5980, 0);
   MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   441 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x7); //   441 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x12, 0x59c0, 0);
   MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //   442 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x12); //   442 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x13, 0xb000, 32);
   MOVK(x13, 0x8000, 48);
-  AMX(18, x13); //   452 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x13); //   452 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   443 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //   443 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
   ADD(x15, x13, 4259840);
-  AMX(18, x15); //   453 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x15); //   453 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x11, 0x640, 16);
-  AMX(8, x11); //   444 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x11); //   444 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
   ADD(x4, x13, 8519680);
-  AMX(18, x4); //   454 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //   454 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x14, 0x680, 16);
-  AMX(8, x14); //   445 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x14); //   445 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x5, x13, 12779520);
-  AMX(18, x5); //   455 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //   455 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //   446 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x8); //   446 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x13, 0x104, 16);
-  AMX(18, x13); //   456 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x13); //   456 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x6, 0x5900, 0);
   MOVK(x6, 0x700, 16);
-  AMX(8, x6); //   447 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x6); //   447 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x7, x4, 12779520);
-  AMX(18, x7); //   457 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //   457 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x12, 0x5940, 0);
   MOVK(x12, 0x740, 16);
-  AMX(8, x12); //   448 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x12); //   448 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x4, 0x186, 16);
-  AMX(18, x4); //   458 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //   458 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x9, 0x5980, 0);
   MOVK(x9, 0x780, 16);
-  AMX(8, x9); //   449 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //   449 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x5, 0x1c7, 16);
-  AMX(18, x5); //   459 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //   459 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x11, 0x59c0, 0);
   MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   450 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x11); //   450 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x14, x13, 16515072);
-  AMX(18, x14); //   460 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x14); //   460 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x13, 0x241, 16);
-  AMX(18, x13); //   461 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x13); //   461 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   ADD(x8, x4, 16515072);
-  AMX(18, x8); //   462 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x8); //   462 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x4, 0x2c3, 16);
-  AMX(18, x4); //   463 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //   463 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x5, 0x304, 16);
-  AMX(18, x5); //   464 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //   464 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x7, 0x345, 16);
-  AMX(18, x7); //   465 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //   465 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x13, 0x386, 16);
-  AMX(18, x13); //   466 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x13); //   466 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVK(x14, 0x3c7, 16);
-  AMX(18, x14); //   467 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x14); //   467 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x9, 0x1000, 32);
   MOVK(x9, 0xa002, 48);
-  AMX(20, x9); //   471 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x9); //   471 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x11, x9, 1048576);
-  AMX(20, x11); //   475 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x11); //   475 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x8, x9, 2097152);
-  AMX(20, x8); //   479 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x8); //   479 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x4, x9, 3145728);
-  AMX(20, x4); //   483 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x4); //   483 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   MOVZ(x5, 0x5800, 0);
   MOVK(x5, 0x400, 16);
-  AMX(8, x5); //   489 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
+  AMX(8, x5); //   489 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
   MOVZ(x7, 0x5840, 0);
   MOVK(x7, 0x440, 16);
-  AMX(8, x7); //   490 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+  AMX(8, x7); //   490 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
   MOVZ(x13, 0x5880, 0);
   MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   491 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x13); //   491 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
   MOVZ(x14, 0x58c0, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   492 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
-  AMX(8, x16); //   493 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
-  AMX(8, x10); //   494 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x14); //   492 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
+  AMX(8, x16); //   493 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
+  AMX(8, x10); //   494 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x9, 0x5980, 0);
   MOVK(x9, 0x580, 16);
-  AMX(8, x9); //   495 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x9); //   495 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x11, 0x59c0, 0);
   MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //   496 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x11); //   496 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x8, x15, -4259840);
-  AMX(18, x8); //   506 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x8); //   506 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVK(x5, 0x600, 16);
-  AMX(8, x5); //   497 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
-  AMX(18, x15); //   507 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(8, x5); //   497 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
+  AMX(18, x15); //   507 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVK(x7, 0x640, 16);
-  AMX(8, x7); //   498 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x7); //   498 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
   ADD(x4, x15, 4259840);
-  AMX(18, x4); //   508 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //   508 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVK(x13, 0x680, 16);
-  AMX(8, x13); //   499 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x13); //   499 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x14, x15, 8519680);
-  AMX(18, x14); //   509 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x14); //   509 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x16, 0x58c0, 0);
   MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //   500 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x16); //   500 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x10, x15, 12779520);
-  AMX(18, x10); //   510 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
-  AMX(8, x6); //   501 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(18, x10); //   510 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
+  AMX(8, x6); //   501 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x15, 0x145, 16);
-  AMX(18, x15); //   511 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
-  AMX(8, x12); //   502 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   511 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
+  AMX(8, x12); //   502 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x4, 0x186, 16);
-  AMX(18, x4); //   512 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //   512 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVK(x9, 0x780, 16);
-  AMX(8, x9); //   503 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x9); //   503 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x8, 0x1c7, 16);
-  AMX(18, x8); //   513 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x8); //   513 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   504 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x11); //   504 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x5, 0x4c40, 0);
   MOVK(x5, 0x400, 16);
   MOVK(x5, 0x2200, 48);
-  AMX(8, x5); //   512 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //   512 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x7, x5, 64);
   ADD(x7, x7, 2097152);
-  AMX(8, x7); //   513 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //   513 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x13, x10, 16515072);
-  AMX(18, x13); //   514 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x13); //   514 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x14, x5, 128);
   ADD(x14, x14, 4194304);
-  AMX(8, x14); //   514 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //   514 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   MOVK(x10, 0x241, 16);
-  AMX(18, x10); //   515 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x10); //   515 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x16, x5, 192);
   ADD(x16, x16, 6291456);
-  AMX(8, x16); //   515 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //   515 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   MOVK(x15, 0x282, 16);
-  AMX(18, x15); //   516 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   516 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x6, x5, 256);
   ADD(x6, x6, 8388608);
-  AMX(8, x6); //   516 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //   516 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   MOVK(x4, 0x2c3, 16);
-  AMX(18, x4); //   517 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //   517 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x12, x5, 320);
   ADD(x12, x12, 10485760);
-  AMX(8, x12); //   517 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //   517 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x8, 0x304, 16);
-  AMX(18, x8); //   518 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x8); //   518 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x9, x5, 384);
   ADD(x9, x9, 12582912);
-  AMX(8, x9); //   518 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //   518 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x10, 0x345, 16);
-  AMX(18, x10); //   519 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x10); //   519 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVK(x13, 0x386, 16);
-  AMX(18, x13); //   520 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x13); //   520 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   MOVK(x15, 0x3c7, 16);
-  AMX(18, x15); //   521 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   521 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:32 > reductions.py:71
   ADD(x11, x5, 4032);
   ADD(x11, x11, 14675968);
-  AMX(8, x11); //   519 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //   519 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x5, x3, 2304);
   MOVK(x5, 0x5400, 48);
-  AMX(0, x5); //   511 ldx x4,x5,x6,x7, [constants+2304]    mlkem.py:32 > transforms.py:51
+  AMX(0, x5); //   511 ldx x4,x5,x6,x7, [constants+2304]    mlkem.py:32 > transforms.py:52
   ADD(x7, x2, 128);
   ADD(x7, x7, 16384);
   MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   529 sty y1, [scratch+16512]              mlkem.py:32 > reductions.py:69
+  AMX(3, x7); //   529 sty y1, [scratch+16512]              mlkem.py:32 > reductions.py:73
   ADD(x14, x6, 3840);
   ADD(x14, x14, 8384512);
-  AMX(8, x14); //   520 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //   520 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x16, x7, 512);
   MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   530 sty y2, [scratch+17024]              mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //   530 sty y2, [scratch+17024]              mlkem.py:32 > reductions.py:73
   ADD(x6, x6, 3904);
   ADD(x6, x6, 10481664);
-  AMX(8, x6); //   521 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //   521 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x9, 0x4800, 0);
   MOVK(x9, 0x7e0, 16);
-  AMX(8, x9); //   527 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //   527 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x4, x7, 1024);
   MOVK(x4, 0x300, 48);
-  AMX(3, x4); //   531 sty y3, [scratch+17536]              mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //   531 sty y3, [scratch+17536]              mlkem.py:32 > reductions.py:73
   ADD(x12, x11, 192);
   ADD(x12, x12, 6291456);
-  AMX(8, x12); //   522 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //   522 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x8, x7, 1536);
   MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   532 sty y4, [scratch+18048]              mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //   532 sty y4, [scratch+18048]              mlkem.py:32 > reductions.py:73
   ADD(x10, x11, 256);
   ADD(x10, x10, 8388608);
-  AMX(8, x10); //   523 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //   523 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x13, x7, 2048);
   MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   533 sty y5, [scratch+18560]              mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //   533 sty y5, [scratch+18560]              mlkem.py:32 > reductions.py:73
   ADD(x15, x11, 320);
   ADD(x15, x15, 10485760);
-  AMX(8, x15); //   524 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //   524 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x11, x7, 2560);
   MOVK(x11, 0x600, 48);
-  AMX(3, x11); //   534 sty y6, [scratch+19072]              mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //   534 sty y6, [scratch+19072]              mlkem.py:32 > reductions.py:73
   ADD(x5, x6, 256);
   ADD(x5, x5, 8388608);
-  AMX(8, x5); //   525 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //   525 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x7, x7, 3072);
   MOVK(x7, 0x700, 48);
-  AMX(3, x7); //   535 sty y7, [scratch+19584]              mlkem.py:32 > reductions.py:69
+  AMX(3, x7); //   535 sty y7, [scratch+19584]              mlkem.py:32 > reductions.py:73
   ADD(x14, x6, 320);
   ADD(x14, x14, 10485760);
-  AMX(8, x14); //   526 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //   526 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x16, x2, 3712);
   ADD(x16, x16, 16384);
-  AMX(3, x16); //   536 sty y0, [scratch+20096]              mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //   536 sty y0, [scratch+20096]              mlkem.py:32 > reductions.py:73
   ADD(x6, x6, 3968);
   ADD(x6, x6, 12578816);
-  AMX(8, x6); //   528 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //   528 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x9, x16, 512);
   MOVK(x9, 0x100, 48);
-  AMX(3, x9); //   537 sty y1, [scratch+20608]              mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //   537 sty y1, [scratch+20608]              mlkem.py:32 > reductions.py:73
   ADD(x4, x10, 3904);
   ADD(x4, x4, 10481664);
-  AMX(8, x4); //   529 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //   529 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x12, x16, 1024);
   MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   538 sty y2, [scratch+21120]              mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //   538 sty y2, [scratch+21120]              mlkem.py:32 > reductions.py:73
   ADD(x8, x10, 3968);
   ADD(x8, x8, 12578816);
-  AMX(8, x8); //   530 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //   530 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x10, x16, 12288);
-  AMX(2, x10); //   544 stx x0, [scratch+32384]              mlkem.py:32 > reductions.py:69
+  AMX(2, x10); //   544 stx x0, [scratch+32384]              mlkem.py:32 > reductions.py:73
   ADD(x13, x3, 2048);
   MOVK(x13, 0x5000, 48);
-  AMX(0, x13); //   519 ldx x0,x1,x2,x3, [constants+2048]    mlkem.py:32 > transforms.py:51
+  AMX(0, x13); //   519 ldx x0,x1,x2,x3, [constants+2048]    mlkem.py:32 > transforms.py:52
   ADD(x15, x16, 1536);
   MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   539 sty y3, [scratch+21632]              mlkem.py:32 > reductions.py:69
+  AMX(3, x15); //   539 sty y3, [scratch+21632]              mlkem.py:32 > reductions.py:73
   ADD(x11, x4, 128);
   ADD(x11, x11, 4194304);
-  AMX(8, x11); //   531 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //   531 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x5, x16, 2048);
   MOVK(x5, 0x400, 48);
-  AMX(3, x5); //   540 sty y4, [scratch+22144]              mlkem.py:32 > reductions.py:69
+  AMX(3, x5); //   540 sty y4, [scratch+22144]              mlkem.py:32 > reductions.py:73
   ADD(x7, x4, 192);
   ADD(x7, x7, 6291456);
-  AMX(8, x7); //   532 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //   532 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x14, x16, 2560);
   MOVK(x14, 0x500, 48);
-  AMX(3, x14); //   541 sty y5, [scratch+22656]              mlkem.py:32 > reductions.py:69
+  AMX(3, x14); //   541 sty y5, [scratch+22656]              mlkem.py:32 > reductions.py:73
   ADD(x16, x4, 256);
   ADD(x16, x16, 8388608);
-  AMX(8, x16); //   533 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //   533 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x6, x5, 1024);
   MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   542 sty y6, [scratch+23168]              mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //   542 sty y6, [scratch+23168]              mlkem.py:32 > reductions.py:73
   ADD(x9, x4, 320);
   ADD(x9, x9, 10485760);
-  AMX(8, x9); //   534 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //   534 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x4, x5, 1536);
   MOVK(x4, 0x700, 48);
-  AMX(3, x4); //   543 sty y7, [scratch+23680]              mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //   543 sty y7, [scratch+23680]              mlkem.py:32 > reductions.py:73
   ADD(x12, x8, 320);
   ADD(x12, x12, 10485760);
-  AMX(8, x12); //   535 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //   535 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x8, x10, -8192);
-  AMX(3, x8); //   545 sty y0, [scratch+24192]              mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //   545 sty y0, [scratch+24192]              mlkem.py:32 > reductions.py:73
   ADD(x10, x7, 3840);
   ADD(x10, x10, 8384512);
-  AMX(8, x10); //   536 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //   536 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x13, x5, 2560);
   MOVK(x13, 0x100, 48);
-  AMX(3, x13); //   546 sty y1, [scratch+24704]              mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //   546 sty y1, [scratch+24704]              mlkem.py:32 > reductions.py:73
   ADD(x15, x7, 3904);
   ADD(x15, x15, 10481664);
-  AMX(8, x15); //   537 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //   537 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x11, x5, 3072);
   MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   547 sty y2, [scratch+25216]              mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //   547 sty y2, [scratch+25216]              mlkem.py:32 > reductions.py:73
   ADD(x5, x7, 3968);
   ADD(x5, x5, 12578816);
-  AMX(8, x5); //   538 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //   538 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x7, x8, 1536);
   MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   548 sty y3, [scratch+25728]              mlkem.py:32 > reductions.py:69
+  AMX(3, x7); //   548 sty y3, [scratch+25728]              mlkem.py:32 > reductions.py:73
   ADD(x14, x9, 3904);
   ADD(x14, x14, 10481664);
-  AMX(8, x14); //   539 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //   539 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x16, x8, 2048);
   MOVK(x16, 0x400, 48);
-  AMX(3, x16); //   549 sty y4, [scratch+26240]              mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //   549 sty y4, [scratch+26240]              mlkem.py:32 > reductions.py:73
   ADD(x6, x9, 3968);
   ADD(x6, x6, 12578816);
-  AMX(8, x6); //   540 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //   540 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x9, x8, 2560);
   MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   550 sty y5, [scratch+26752]              mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //   550 sty y5, [scratch+26752]              mlkem.py:32 > reductions.py:73
   ADD(x4, x12, 3968);
   ADD(x4, x4, 12578816);
-  AMX(8, x4); //   541 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //   541 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x12, x8, 3072);
   MOVK(x12, 0x600, 48);
-  AMX(3, x12); //   551 sty y6, [scratch+27264]              mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //   551 sty y6, [scratch+27264]              mlkem.py:32 > reductions.py:73
   ADD(x8, x4, 64);
   ADD(x8, x8, 2097152);
-  AMX(8, x8); //   542 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //   542 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x10, x7, 2048);
   MOVK(x10, 0x700, 48);
-  AMX(3, x10); //   552 sty y7, [scratch+27776]              mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //   552 sty y7, [scratch+27776]              mlkem.py:32 > reductions.py:73
   ADD(x13, x4, 128);
   ADD(x13, x13, 4194304);
-  AMX(8, x13); //   543 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x13); //   543 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x15, x2, 3712);
   ADD(x15, x15, 24576);
-  AMX(3, x15); //   553 sty y0, [scratch+28288]              mlkem.py:32 > reductions.py:69
+  AMX(3, x15); //   553 sty y0, [scratch+28288]              mlkem.py:32 > reductions.py:73
   ADD(x11, x15, 512);
   MOVK(x11, 0x100, 48);
-  AMX(3, x11); //   554 sty y1, [scratch+28800]              mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //   554 sty y1, [scratch+28800]              mlkem.py:32 > reductions.py:73
   ADD(x5, x15, 1024);
   MOVK(x5, 0x200, 48);
-  AMX(3, x5); //   555 sty y2, [scratch+29312]              mlkem.py:32 > reductions.py:69
+  AMX(3, x5); //   555 sty y2, [scratch+29312]              mlkem.py:32 > reductions.py:73
   ADD(x7, x7, 4096);
-  AMX(3, x7); //   556 sty y3, [scratch+29824]              mlkem.py:32 > reductions.py:69
+  AMX(3, x7); //   556 sty y3, [scratch+29824]              mlkem.py:32 > reductions.py:73
   ADD(x14, x2, 2048);
   MOVK(x14, 0x5000, 48);
-  AMX(1, x14); //   538 ldy y0,y1,y2,y3, [scratch+2048]      mlkem.py:32 > transforms.py:51
+  AMX(1, x14); //   538 ldy y0,y1,y2,y3, [scratch+2048]      mlkem.py:32 > transforms.py:52
   ADD(x16, x16, 4096);
-  AMX(3, x16); //   557 sty y4, [scratch+30336]              mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //   557 sty y4, [scratch+30336]              mlkem.py:32 > reductions.py:73
   ADD(x6, x9, 4096);
-  AMX(3, x6); //   558 sty y5, [scratch+30848]              mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //   558 sty y5, [scratch+30848]              mlkem.py:32 > reductions.py:73
   ADD(x9, x12, 4096);
-  AMX(3, x9); //   559 sty y6, [scratch+31360]              mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //   559 sty y6, [scratch+31360]              mlkem.py:32 > reductions.py:73
   ADD(x4, x10, 4096);
-  AMX(3, x4); //   560 sty y7, [scratch+31872]              mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //   560 sty y7, [scratch+31872]              mlkem.py:32 > reductions.py:73
   ADD(x12, x3, 64);
   ADD(x12, x12, 16384);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   542 ldy y7, [constants+16448]            mlkem.py:32 > reductions.py:65
+  AMX(1, x12); //   542 ldy y7, [constants+16448]            mlkem.py:32 > reductions.py:69
   MOVZ(x8, 0x800, 16);
   MOVK(x8, 0x4000, 48);
-  AMX(14, x8); //   544 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:51
+  AMX(14, x8); //   544 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:52
   ADD(x10, x2, 2304);
   MOVK(x10, 0x4400, 48);
-  AMX(1, x10); //   543 ldy y4,y5, [scratch+2304]            mlkem.py:32 > transforms.py:51
+  AMX(1, x10); //   543 ldy y4,y5, [scratch+2304]            mlkem.py:32 > transforms.py:52
   ADD(x13, x2, 2432);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   545 ldy y6, [scratch+2432]               mlkem.py:32 > transforms.py:51
+  AMX(1, x13); //   545 ldy y6, [scratch+2432]               mlkem.py:32 > transforms.py:52
   ADD(x15, x2, 2496);
-  AMX(1, x15); //   546 ldy y0, [scratch+2496]               mlkem.py:32 > transforms.py:51
+  AMX(1, x15); //   546 ldy y0, [scratch+2496]               mlkem.py:32 > transforms.py:52
   MOVZ(x11, 0x40, 0);
   MOVK(x11, 0x401, 16);
   MOVK(x11, 0xc00, 32);
   MOVK(x11, 0x8000, 48);
-  AMX(20, x11); //   548 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x11); //   548 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x5, x11, 64);
   ADD(x5, x5, 65536);
-  AMX(20, x5); //   552 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x5); //   552 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   ADD(x7, x11, 128);
   ADD(x7, x7, 131072);
-  AMX(20, x7); //   556 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x7); //   556 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x14, x3, 2560);
   MOVK(x14, 0x5000, 48);
-  AMX(0, x14); //   547 ldx x0,x1,x2,x3, [constants+2560]    mlkem.py:32 > transforms.py:51
+  AMX(0, x14); //   547 ldx x0,x1,x2,x3, [constants+2560]    mlkem.py:32 > transforms.py:52
   ADD(x16, x11, 192);
   ADD(x16, x16, 196608);
-  AMX(20, x16); //   560 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x16); //   560 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   ADD(x6, x2, 2560);
   MOVK(x6, 0x5100, 48);
-  AMX(1, x6); //   551 ldy y1,y2,y3,y4, [scratch+2560]      mlkem.py:32 > transforms.py:51
+  AMX(1, x6); //   551 ldy y1,y2,y3,y4, [scratch+2560]      mlkem.py:32 > transforms.py:52
   ADD(x9, x11, 256);
   ADD(x9, x9, 262144);
-  AMX(20, x9); //   564 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x9); //   564 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   ADD(x4, x11, 320);
   ADD(x4, x4, 327680);
-  AMX(20, x4); //   568 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x4); //   568 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   ADD(x12, x2, 2816);
   MOVK(x12, 0x4500, 48);
-  AMX(1, x12); //   555 ldy y5,y6, [scratch+2816]            mlkem.py:32 > transforms.py:51
+  AMX(1, x12); //   555 ldy y5,y6, [scratch+2816]            mlkem.py:32 > transforms.py:52
   ADD(x8, x11, 4032);
   ADD(x8, x8, 389120);
-  AMX(20, x8); //   572 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x8); //   572 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   ADD(x10, x3, 2816);
   MOVK(x10, 0x5400, 48);
-  AMX(0, x10); //   557 ldx x4,x5,x6,x7, [constants+2816]    mlkem.py:32 > transforms.py:51
+  AMX(0, x10); //   557 ldx x4,x5,x6,x7, [constants+2816]    mlkem.py:32 > transforms.py:52
   ADD(x13, x11, -65536);
-  AMX(20, x13); //   576 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x13); //   576 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x15, x11, 64);
-  AMX(20, x15); //   580 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x15); //   580 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   ADD(x11, x5, 64);
-  AMX(20, x11); //   584 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x11); //   584 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x5, x2, 2944);
   MOVK(x5, 0x5000, 48);
-  AMX(1, x5); //   561 ldy y0,y1,y2,y3, [scratch+2944]      mlkem.py:32 > transforms.py:51
+  AMX(1, x5); //   561 ldy y0,y1,y2,y3, [scratch+2944]      mlkem.py:32 > transforms.py:52
   ADD(x7, x7, 64);
-  AMX(20, x7); //   588 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x7); //   588 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   ADD(x14, x14, 512);
-  AMX(0, x14); //   565 ldx x0,x1,x2,x3, [constants+3072]    mlkem.py:32 > transforms.py:51
+  AMX(0, x14); //   565 ldx x0,x1,x2,x3, [constants+3072]    mlkem.py:32 > transforms.py:52
   ADD(x16, x9, -65536);
-  AMX(20, x16); //   592 matint z[:].32b += x[256].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x16); //   592 matint z[:].32b += x[256].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   ADD(x6, x2, 3200);
   MOVK(x6, 0x4400, 48);
-  AMX(1, x6); //   569 ldy y4,y5, [scratch+3200]            mlkem.py:32 > transforms.py:51
+  AMX(1, x6); //   569 ldy y4,y5, [scratch+3200]            mlkem.py:32 > transforms.py:52
   ADD(x9, x4, -65536);
-  AMX(20, x9); //   596 matint z[:].32b += x[320].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x9); //   596 matint z[:].32b += x[320].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   ADD(x4, x2, 3328);
   MOVK(x4, 0x600, 48);
-  AMX(1, x4); //   571 ldy y6, [scratch+3328]               mlkem.py:32 > transforms.py:51
+  AMX(1, x4); //   571 ldy y6, [scratch+3328]               mlkem.py:32 > transforms.py:52
   ADD(x12, x8, -65536);
-  AMX(20, x12); //   600 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x12); //   600 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   ADD(x8, x2, 3392);
-  AMX(1, x8); //   572 ldy y0, [scratch+3392]               mlkem.py:32 > transforms.py:51
+  AMX(1, x8); //   572 ldy y0, [scratch+3392]               mlkem.py:32 > transforms.py:52
   ADD(x10, x13, 458752);
-  AMX(20, x10); //   604 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x10); //   604 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x13, x3, 3328);
   MOVK(x13, 0x5400, 48);
-  AMX(0, x13); //   573 ldx x4,x5,x6,x7, [constants+3328]    mlkem.py:32 > transforms.py:51
+  AMX(0, x13); //   573 ldx x4,x5,x6,x7, [constants+3328]    mlkem.py:32 > transforms.py:52
   ADD(x15, x15, -65536);
-  AMX(20, x15); //   608 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x15); //   608 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   ADD(x11, x11, -65536);
-  AMX(20, x11); //   612 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x11); //   612 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x5, x7, -65536);
-  AMX(20, x5); //   616 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x5); //   616 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   ADD(x7, x2, 3456);
   MOVK(x7, 0x5100, 48);
-  AMX(1, x7); //   577 ldy y1,y2,y3,y4, [scratch+3456]      mlkem.py:32 > transforms.py:51
+  AMX(1, x7); //   577 ldy y1,y2,y3,y4, [scratch+3456]      mlkem.py:32 > transforms.py:52
   ADD(x14, x16, -65536);
-  AMX(20, x14); //   620 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x14); //   620 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   ADD(x16, x3, 3584);
   MOVK(x16, 0x5000, 48);
-  AMX(0, x16); //   581 ldx x0,x1,x2,x3, [constants+3584]    mlkem.py:32 > transforms.py:51
+  AMX(0, x16); //   581 ldx x0,x1,x2,x3, [constants+3584]    mlkem.py:32 > transforms.py:52
   ADD(x6, x9, -65536);
-  AMX(20, x6); //   624 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x6); //   624 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   ADD(x9, x2, 3712);
   MOVK(x9, 0x4500, 48);
-  AMX(1, x9); //   585 ldy y5,y6, [scratch+3712]            mlkem.py:32 > transforms.py:51
+  AMX(1, x9); //   585 ldy y5,y6, [scratch+3712]            mlkem.py:32 > transforms.py:52
   ADD(x4, x12, -65536);
-  AMX(20, x4); //   628 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x4); //   628 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   ADD(x12, x10, -65536);
-  AMX(20, x12); //   632 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x12); //   632 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x8, x10, 64);
-  AMX(20, x8); //   636 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x8); //   636 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   ADD(x10, x13, 512);
-  AMX(0, x10); //   587 ldx x4,x5,x6,x7, [constants+3840]    mlkem.py:32 > transforms.py:51
+  AMX(0, x10); //   587 ldx x4,x5,x6,x7, [constants+3840]    mlkem.py:32 > transforms.py:52
   ADD(x13, x15, 64);
-  AMX(20, x13); //   640 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x13); //   640 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   ADD(x15, x2, 3840);
   MOVK(x15, 0x5000, 48);
-  AMX(1, x15); //   591 ldy y0,y1,y2,y3, [scratch+3840]      mlkem.py:32 > transforms.py:51
+  AMX(1, x15); //   591 ldy y0,y1,y2,y3, [scratch+3840]      mlkem.py:32 > transforms.py:52
   ADD(x11, x5, -65536);
-  AMX(20, x11); //   644 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x11); //   644 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
   ADD(x5, x5, 64);
-  AMX(20, x5); //   648 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x5); //   648 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
   ADD(x7, x6, -65536);
-  AMX(20, x7); //   652 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x7); //   652 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
   ADD(x14, x4, -65536);
-  AMX(20, x14); //   656 matint z[:].32b += x[256].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x14); //   656 matint z[:].32b += x[256].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
   ADD(x16, x12, -65536);
-  AMX(20, x16); //   660 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x16); //   660 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
   ADD(x6, x8, -65536);
-  AMX(20, x6); //   664 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x6); //   664 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
   ADD(x9, x8, 64);
-  AMX(20, x9); //   668 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+  AMX(20, x9); //   668 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
   MOVZ(x4, 0x5800, 0);
   MOVK(x4, 0x400, 16);
-  AMX(8, x4); //   674 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+  AMX(8, x4); //   674 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
   MOVZ(x12, 0x5840, 0);
   MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   675 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x12); //   675 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
   MOVZ(x8, 0x5880, 0);
   MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   676 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x8); //   676 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
   MOVZ(x10, 0x58c0, 0);
   MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //   677 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //   677 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x13, 0x5900, 0);
   MOVK(x13, 0x500, 16);
-  AMX(8, x13); //   678 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x13); //   678 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x15, 0x5940, 0);
   MOVK(x15, 0x540, 16);
-  AMX(8, x15); //   679 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x15); //   679 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x11, 0x5980, 0);
   MOVK(x11, 0x580, 16);
-  AMX(8, x11); //   680 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x11); //   680 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x5, 0x59c0, 0);
   MOVK(x5, 0x5c0, 16);
-  AMX(8, x5); //   681 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x5); //   681 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x7, 0x1c0, 0);
   MOVK(x7, 0xb000, 32);
   MOVK(x7, 0x8000, 48);
-  AMX(18, x7); //   691 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //   691 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x4, 0x600, 16);
-  AMX(8, x4); //   682 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x4); //   682 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
   ADD(x14, x7, 4259840);
-  AMX(18, x14); //   692 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x14); //   692 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x12, 0x640, 16);
-  AMX(8, x12); //   683 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x12); //   683 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
   ADD(x16, x7, 8519680);
-  AMX(18, x16); //   693 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x16); //   693 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x8, 0x680, 16);
-  AMX(8, x8); //   684 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x8); //   684 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x6, x7, 12779520);
-  AMX(18, x6); //   694 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x6); //   694 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //   685 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //   685 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x7, 0x104, 16);
-  AMX(18, x7); //   695 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //   695 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x9, 0x5900, 0);
   MOVK(x9, 0x700, 16);
-  AMX(8, x9); //   686 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //   686 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x11, x6, 8519680);
-  AMX(18, x11); //   696 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //   696 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x5, 0x5940, 0);
   MOVK(x5, 0x740, 16);
-  AMX(8, x5); //   687 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x5); //   687 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x4, x6, 12779520);
-  AMX(18, x4); //   697 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //   697 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x14, 0x5980, 0);
   MOVK(x14, 0x780, 16);
-  AMX(8, x14); //   688 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x14); //   688 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x6, 0x1c7, 16);
-  AMX(18, x6); //   698 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x6); //   698 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x12, 0x59c0, 0);
   MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   689 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x12); //   689 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x16, x7, 16515072);
-  AMX(18, x16); //   699 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x16); //   699 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x7, 0x241, 16);
-  AMX(18, x7); //   700 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //   700 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   ADD(x10, x4, 16515072);
-  AMX(18, x10); //   701 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x10); //   701 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x4, 0x2c3, 16);
-  AMX(18, x4); //   702 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //   702 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x6, 0x304, 16);
-  AMX(18, x6); //   703 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x6); //   703 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x7, 0x345, 16);
-  AMX(18, x7); //   704 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //   704 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x11, 0x386, 16);
-  AMX(18, x11); //   705 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //   705 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x16, 0x3c7, 16);
-  AMX(18, x16); //   706 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x16); //   706 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x14, 0x1000, 32);
   MOVK(x14, 0xa002, 48);
-  AMX(20, x14); //   710 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x14); //   710 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x12, x14, 1048576);
-  AMX(20, x12); //   714 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x12); //   714 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x10, x14, 2097152);
-  AMX(20, x10); //   718 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x10); //   718 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x4, x14, 3145728);
-  AMX(20, x4); //   722 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x4); //   722 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   MOVZ(x6, 0x5800, 0);
   MOVK(x6, 0x400, 16);
-  AMX(8, x6); //   728 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
+  AMX(8, x6); //   728 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
   MOVZ(x7, 0x5840, 0);
   MOVK(x7, 0x440, 16);
-  AMX(8, x7); //   729 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+  AMX(8, x7); //   729 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
   MOVZ(x11, 0x5880, 0);
   MOVK(x11, 0x480, 16);
-  AMX(8, x11); //   730 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x11); //   730 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
   MOVZ(x16, 0x58c0, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //   731 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
-  AMX(8, x13); //   732 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
-  AMX(8, x15); //   733 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x16); //   731 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
+  AMX(8, x13); //   732 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
+  AMX(8, x15); //   733 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x14, 0x5980, 0);
   MOVK(x14, 0x580, 16);
-  AMX(8, x14); //   734 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x14); //   734 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x12, 0x59c0, 0);
   MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //   735 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x12); //   735 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x10, 0x1c0, 0);
   MOVK(x10, 0xb000, 32);
   MOVK(x10, 0x8000, 48);
-  AMX(18, x10); //   745 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x10); //   745 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x6, 0x600, 16);
-  AMX(8, x6); //   736 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+  AMX(8, x6); //   736 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
   ADD(x4, x10, 4259840);
-  AMX(18, x4); //   746 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //   746 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x7, 0x640, 16);
-  AMX(8, x7); //   737 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x7); //   737 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
   ADD(x11, x10, 8519680);
-  AMX(18, x11); //   747 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
-  AMX(8, x8); //   738 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(18, x11); //   747 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
+  AMX(8, x8); //   738 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x16, x10, 12779520);
-  AMX(18, x16); //   748 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x16); //   748 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x13, 0x58c0, 0);
   MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //   739 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x13); //   739 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x10, 0x104, 16);
-  AMX(18, x10); //   749 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
-  AMX(8, x9); //   740 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(18, x10); //   749 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
+  AMX(8, x9); //   740 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x4, 0x145, 16);
-  AMX(18, x4); //   750 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
-  AMX(8, x5); //   741 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //   750 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
+  AMX(8, x5); //   741 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x15, x10, 8519680);
-  AMX(18, x15); //   751 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   751 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x14, 0x780, 16);
-  AMX(8, x14); //   742 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x14); //   742 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x12, x10, 12779520);
-  AMX(18, x12); //   752 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x12); //   752 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x6, 0x59c0, 0);
   MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //   743 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x6); //   743 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x7, 0x4d00, 0);
   MOVK(x7, 0x400, 16);
   MOVK(x7, 0x2200, 48);
-  AMX(8, x7); //   751 extrh y[256] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //   751 extrh y[256] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x11, x7, 64);
   ADD(x11, x11, 2097152);
-  AMX(8, x11); //   752 extrh y[320] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //   752 extrh y[320] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x8, x7, 128);
   ADD(x8, x8, 4194304);
-  AMX(8, x8); //   753 extrh y[384] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //   753 extrh y[384] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x16, x7, 3840);
   ADD(x16, x16, 6287360);
-  AMX(8, x16); //   754 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //   754 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:73
   ADD(x13, x7, 3904);
   ADD(x13, x13, 8384512);
-  AMX(8, x13); //   755 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x13); //   755 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x10, x7, 3968);
   ADD(x10, x10, 10481664);
-  AMX(8, x10); //   756 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //   756 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x9, x7, 4032);
   ADD(x9, x9, 12578816);
-  AMX(8, x9); //   757 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //   757 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x4, x4, 12255232);
-  AMX(18, x4); //   753 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //   753 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   ADD(x5, x12, 7995392);
-  AMX(18, x5); //   754 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x5); //   754 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   ADD(x15, x12, 12255232);
-  AMX(18, x15); //   755 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //   755 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   ADD(x14, x12, 16515072);
-  AMX(18, x14); //   756 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x14); //   756 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x12, 0x304, 16);
-  AMX(18, x12); //   757 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x12); //   757 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x4, 0x345, 16);
-  AMX(18, x4); //   758 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //   758 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x5, 0x386, 16);
-  AMX(18, x5); //   759 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x5); //   759 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   ADD(x6, x12, 12779520);
-  AMX(18, x6); //   760 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x6); //   760 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   ADD(x7, x2, 192);
   ADD(x7, x7, 16384);
   MOVK(x7, 0x400, 48);
-  AMX(3, x7); //   768 sty y4, [scratch+16576]              mlkem.py:32 > reductions.py:69
+  AMX(3, x7); //   768 sty y4, [scratch+16576]              mlkem.py:32 > reductions.py:73
   ADD(x11, x8, 3968);
   ADD(x11, x11, 10481664);
-  AMX(8, x11); //   758 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //   758 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x8, x7, 512);
   MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   769 sty y5, [scratch+17088]              mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //   769 sty y5, [scratch+17088]              mlkem.py:32 > reductions.py:73
   ADD(x16, x9, 128);
   ADD(x16, x16, 4194304);
-  AMX(8, x16); //   759 extrh y[320] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //   759 extrh y[320] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x13, x7, 1024);
   MOVK(x13, 0x600, 48);
-  AMX(3, x13); //   770 sty y6, [scratch+17600]              mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //   770 sty y6, [scratch+17600]              mlkem.py:32 > reductions.py:73
   ADD(x10, x9, 192);
   ADD(x10, x10, 6291456);
-  AMX(8, x10); //   760 extrh y[384] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //   760 extrh y[384] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x9, x2, 1728);
   ADD(x9, x9, 16384);
-  AMX(3, x9); //   771 sty y0, [scratch+18112]              mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //   771 sty y0, [scratch+18112]              mlkem.py:32 > reductions.py:73
   ADD(x15, x10, 3712);
   ADD(x15, x15, 2093056);
-  AMX(8, x15); //   761 extrh y[0] = z[20].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //   761 extrh y[0] = z[20].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x14, x9, 512);
   MOVK(x14, 0x100, 48);
-  AMX(3, x14); //   772 sty y1, [scratch+18624]              mlkem.py:32 > reductions.py:69
+  AMX(3, x14); //   772 sty y1, [scratch+18624]              mlkem.py:32 > reductions.py:73
   ADD(x12, x10, 3776);
   ADD(x12, x12, 4190208);
-  AMX(8, x12); //   762 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //   762 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x4, x9, 1024);
   MOVK(x4, 0x200, 48);
-  AMX(3, x4); //   773 sty y2, [scratch+19136]              mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //   773 sty y2, [scratch+19136]              mlkem.py:32 > reductions.py:73
   ADD(x5, x10, 3840);
   ADD(x5, x5, 6287360);
-  AMX(8, x5); //   763 extrh y[128] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //   763 extrh y[128] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x6, x9, 1536);
   MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   774 sty y3, [scratch+19648]              mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //   774 sty y3, [scratch+19648]              mlkem.py:32 > reductions.py:73
   ADD(x7, x10, 3904);
   ADD(x7, x7, 8384512);
-  AMX(8, x7); //   764 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //   764 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x10, 0x4800, 0);
   MOVK(x10, 0x7e0, 16);
-  AMX(8, x10); //   766 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //   766 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x11, x9, 2048);
   MOVK(x11, 0x400, 48);
   ADD(x8, x3, 4096);
@@ -3877,1371 +3877,1371 @@ __attribute__((noinline)) static void amx_mlkem_intt32_m3_body(uint64_t x0, uint
   MOVK(x14, 0x480, 16);
   MOVZ(x12, 0x6, 0);
   do { // for i0 < 6
-    AMX(3, x11); //   775 sty y4, [scratch+64*i0+20160]        mlkem.py:32 > reductions.py:69
+    AMX(3, x11); //   775 sty y4, [scratch+64*i0+20160]        mlkem.py:32 > reductions.py:73
     ADD(x4, x11, 512);
     MOVK(x4, 0x500, 48);
-    AMX(3, x4); //   776 sty y5, [scratch+64*i0+20672]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //   776 sty y5, [scratch+64*i0+20672]        mlkem.py:32 > reductions.py:73
     ADD(x5, x11, 1024);
     MOVK(x5, 0x600, 48);
-    AMX(3, x5); //   777 sty y6, [scratch+64*i0+21184]        mlkem.py:32 > reductions.py:69
+    AMX(3, x5); //   777 sty y6, [scratch+64*i0+21184]        mlkem.py:32 > reductions.py:73
     ADD(x6, x11, 1536);
     MOVK(x6, 0x0, 48);
-    AMX(3, x6); //   778 sty y0, [scratch+64*i0+21696]        mlkem.py:32 > reductions.py:69
+    AMX(3, x6); //   778 sty y0, [scratch+64*i0+21696]        mlkem.py:32 > reductions.py:73
     ADD(x7, x11, 2048);
     MOVK(x7, 0x100, 48);
-    AMX(3, x7); //   779 sty y1, [scratch+64*i0+22208]        mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //   779 sty y1, [scratch+64*i0+22208]        mlkem.py:32 > reductions.py:73
     ADD(x10, x11, 2560);
     MOVK(x10, 0x200, 48);
-    AMX(3, x10); //   780 sty y2, [scratch+64*i0+22720]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //   780 sty y2, [scratch+64*i0+22720]        mlkem.py:32 > reductions.py:73
     ADD(x4, x11, 3072);
     MOVK(x4, 0x300, 48);
-    AMX(3, x4); //   781 sty y3, [scratch+64*i0+23232]        mlkem.py:32 > reductions.py:69
-    AMX(8, x13); //   765 extrh y[256] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //   781 sty y3, [scratch+64*i0+23232]        mlkem.py:32 > reductions.py:73
+    AMX(8, x13); //   765 extrh y[256] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x5, x13, 64);
     ADD(x5, x5, 2097152);
-    AMX(8, x5); //   767 extrh y[320] = z[30].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //   767 extrh y[320] = z[30].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x6, x13, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //   768 extrh y[384] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x6); //   768 extrh y[384] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x7, x13, 3840);
     ADD(x7, x7, 6287360);
-    AMX(8, x7); //   769 extrh y[0] = z[34].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x7); //   769 extrh y[0] = z[34].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x10, x13, 3904);
     ADD(x10, x10, 8384512);
-    AMX(8, x10); //   770 extrh y[64] = z[36].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //   770 extrh y[64] = z[36].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x4, x13, 3968);
     ADD(x4, x4, 10481664);
-    AMX(8, x4); //   771 extrh y[128] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //   771 extrh y[128] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x5, x13, 4032);
     ADD(x5, x5, 12578816);
-    AMX(8, x5); //   772 extrh y[192] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //   772 extrh y[192] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x6, x11, 12288);
     MOVK(x6, 0x0, 48);
-    AMX(2, x6); //   783 stx x0, [scratch+64*i0+32448]        mlkem.py:32 > reductions.py:69
-    AMX(0, x8); //   759 ldx x0,x1,x2,x3, [constants+2048*i0+4096] mlkem.py:32 > transforms.py:51
+    AMX(2, x6); //   783 stx x0, [scratch+64*i0+32448]        mlkem.py:32 > reductions.py:73
+    AMX(0, x8); //   759 ldx x0,x1,x2,x3, [constants+2048*i0+4096] mlkem.py:32 > transforms.py:52
     ADD(x7, x11, 3584);
-    AMX(3, x7); //   782 sty y4, [scratch+64*i0+23744]        mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //   782 sty y4, [scratch+64*i0+23744]        mlkem.py:32 > reductions.py:73
     ADD(x10, x11, 4096);
     MOVK(x10, 0x500, 48);
-    AMX(3, x10); //   784 sty y5, [scratch+64*i0+24256]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //   784 sty y5, [scratch+64*i0+24256]        mlkem.py:32 > reductions.py:73
     ADD(x4, x7, 1024);
     MOVK(x4, 0x600, 48);
-    AMX(3, x4); //   785 sty y6, [scratch+64*i0+24768]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //   785 sty y6, [scratch+64*i0+24768]        mlkem.py:32 > reductions.py:73
     ADD(x5, x7, 1536);
     MOVK(x5, 0x0, 48);
-    AMX(3, x5); //   786 sty y0, [scratch+64*i0+25280]        mlkem.py:32 > reductions.py:69
+    AMX(3, x5); //   786 sty y0, [scratch+64*i0+25280]        mlkem.py:32 > reductions.py:73
     ADD(x6, x7, 2048);
     MOVK(x6, 0x100, 48);
-    AMX(3, x6); //   787 sty y1, [scratch+64*i0+25792]        mlkem.py:32 > reductions.py:69
+    AMX(3, x6); //   787 sty y1, [scratch+64*i0+25792]        mlkem.py:32 > reductions.py:73
     ADD(x7, x7, 2560);
     MOVK(x7, 0x200, 48);
-    AMX(3, x7); //   788 sty y2, [scratch+64*i0+26304]        mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //   788 sty y2, [scratch+64*i0+26304]        mlkem.py:32 > reductions.py:73
     ADD(x10, x10, 2560);
     MOVK(x10, 0x300, 48);
-    AMX(3, x10); //   789 sty y3, [scratch+64*i0+26816]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //   789 sty y3, [scratch+64*i0+26816]        mlkem.py:32 > reductions.py:73
     ADD(x4, x13, 14680064);
-    AMX(8, x4); //   773 extrh y[256] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //   773 extrh y[256] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x5, x13, 64);
     MOVK(x5, 0x6c0, 16);
-    AMX(8, x5); //   774 extrh y[320] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //   774 extrh y[320] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x6, x13, 128);
     MOVK(x6, 0x6e0, 16);
-    AMX(8, x6); //   775 extrh y[384] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x6); //   775 extrh y[384] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x7, x13, -256);
     MOVK(x7, 0x700, 16);
-    AMX(8, x7); //   776 extrh y[0] = z[48].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x7); //   776 extrh y[0] = z[48].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x10, x13, -192);
     MOVK(x10, 0x720, 16);
-    AMX(8, x10); //   777 extrh y[64] = z[50].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //   777 extrh y[64] = z[50].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x4, x13, -128);
     MOVK(x4, 0x740, 16);
-    AMX(8, x4); //   778 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //   778 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x5, x13, -64);
     MOVK(x5, 0x760, 16);
-    AMX(8, x5); //   779 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //   779 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x6, x8, 256);
     MOVK(x6, 0x5400, 48);
-    AMX(0, x6); //   773 ldx x4,x5,x6,x7, [constants+2048*i0+4352] mlkem.py:32 > transforms.py:51
+    AMX(0, x6); //   773 ldx x4,x5,x6,x7, [constants+2048*i0+4352] mlkem.py:32 > transforms.py:52
     ADD(x7, x11, 3072);
     ADD(x7, x7, 4096);
-    AMX(3, x7); //   790 sty y4, [scratch+64*i0+27328]        mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //   790 sty y4, [scratch+64*i0+27328]        mlkem.py:32 > reductions.py:73
     ADD(x10, x7, 512);
     MOVK(x10, 0x500, 48);
-    AMX(3, x10); //   791 sty y5, [scratch+64*i0+27840]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //   791 sty y5, [scratch+64*i0+27840]        mlkem.py:32 > reductions.py:73
     ADD(x4, x11, 8192);
     MOVK(x4, 0x600, 48);
-    AMX(3, x4); //   792 sty y6, [scratch+64*i0+28352]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //   792 sty y6, [scratch+64*i0+28352]        mlkem.py:32 > reductions.py:73
     ADD(x5, x4, 512);
     MOVK(x5, 0x0, 48);
-    AMX(3, x5); //   793 sty y0, [scratch+64*i0+28864]        mlkem.py:32 > reductions.py:69
+    AMX(3, x5); //   793 sty y0, [scratch+64*i0+28864]        mlkem.py:32 > reductions.py:73
     ADD(x6, x4, 1024);
     MOVK(x6, 0x100, 48);
-    AMX(3, x6); //   794 sty y1, [scratch+64*i0+29376]        mlkem.py:32 > reductions.py:69
+    AMX(3, x6); //   794 sty y1, [scratch+64*i0+29376]        mlkem.py:32 > reductions.py:73
     ADD(x7, x4, 1536);
     MOVK(x7, 0x200, 48);
-    AMX(3, x7); //   795 sty y2, [scratch+64*i0+29888]        mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //   795 sty y2, [scratch+64*i0+29888]        mlkem.py:32 > reductions.py:73
     ADD(x10, x4, 2048);
     MOVK(x10, 0x300, 48);
-    AMX(3, x10); //   796 sty y3, [scratch+64*i0+30400]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //   796 sty y3, [scratch+64*i0+30400]        mlkem.py:32 > reductions.py:73
     ADD(x4, x13, 0);
     MOVK(x4, 0x780, 16);
-    AMX(8, x4); //   780 extrh y[256] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //   780 extrh y[256] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x5, x13, 64);
     MOVK(x5, 0x7a0, 16);
-    AMX(8, x5); //   781 extrh y[320] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //   781 extrh y[320] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x6, x13, 128);
     MOVK(x6, 0x7c0, 16);
-    AMX(8, x6); //   782 extrh y[384] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
-    AMX(1, x16); //   779 ldy y0,y1,y2,y3, [scratch+2048*i0+4096] mlkem.py:32 > transforms.py:51
+    AMX(8, x6); //   782 extrh y[384] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
+    AMX(1, x16); //   779 ldy y0,y1,y2,y3, [scratch+2048*i0+4096] mlkem.py:32 > transforms.py:52
     ADD(x7, x11, 2560);
     ADD(x7, x7, 8192);
-    AMX(3, x7); //   797 sty y4, [scratch+64*i0+30912]        mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //   797 sty y4, [scratch+64*i0+30912]        mlkem.py:32 > reductions.py:73
     ADD(x10, x7, 512);
     MOVK(x10, 0x500, 48);
-    AMX(3, x10); //   798 sty y5, [scratch+64*i0+31424]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //   798 sty y5, [scratch+64*i0+31424]        mlkem.py:32 > reductions.py:73
     ADD(x4, x7, 1024);
     MOVK(x4, 0x600, 48);
-    AMX(3, x4); //   799 sty y6, [scratch+64*i0+31936]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //   799 sty y6, [scratch+64*i0+31936]        mlkem.py:32 > reductions.py:73
     ADD(x5, x16, 256);
     MOVK(x5, 0x4400, 48);
-    AMX(1, x5); //   783 ldy y4,y5, [scratch+2048*i0+4352]    mlkem.py:32 > transforms.py:51
+    AMX(1, x5); //   783 ldy y4,y5, [scratch+2048*i0+4352]    mlkem.py:32 > transforms.py:52
     ADD(x6, x16, 384);
     MOVK(x6, 0x600, 48);
-    AMX(1, x6); //   785 ldy y6, [scratch+2048*i0+4480]       mlkem.py:32 > transforms.py:51
+    AMX(1, x6); //   785 ldy y6, [scratch+2048*i0+4480]       mlkem.py:32 > transforms.py:52
     MOVZ(x7, 0x800, 16);
     MOVK(x7, 0x4000, 48);
-    AMX(14, x7); //   783 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:51
+    AMX(14, x7); //   783 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:32 > transforms.py:52
     ADD(x10, x16, 448);
     MOVK(x10, 0x0, 48);
-    AMX(1, x10); //   786 ldy y0, [scratch+2048*i0+4544]       mlkem.py:32 > transforms.py:51
+    AMX(1, x10); //   786 ldy y0, [scratch+2048*i0+4544]       mlkem.py:32 > transforms.py:52
     MOVZ(x4, 0x40, 0);
     MOVK(x4, 0x401, 16);
     MOVK(x4, 0xc00, 32);
     MOVK(x4, 0x8000, 48);
-    AMX(20, x4); //   787 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x4); //   787 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x4, 64);
     ADD(x5, x5, 65536);
-    AMX(20, x5); //   791 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   791 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     ADD(x6, x4, 128);
     ADD(x6, x6, 131072);
-    AMX(20, x6); //   795 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x6); //   795 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     ADD(x7, x8, 512);
-    AMX(0, x7); //   787 ldx x0,x1,x2,x3, [constants+2048*i0+4608] mlkem.py:32 > transforms.py:51
+    AMX(0, x7); //   787 ldx x0,x1,x2,x3, [constants+2048*i0+4608] mlkem.py:32 > transforms.py:52
     ADD(x10, x4, 192);
     ADD(x10, x10, 196608);
-    AMX(20, x10); //   799 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x10); //   799 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     ADD(x4, x16, 512);
     MOVK(x4, 0x5100, 48);
-    AMX(1, x4); //   791 ldy y1,y2,y3,y4, [scratch+2048*i0+4608] mlkem.py:32 > transforms.py:51
+    AMX(1, x4); //   791 ldy y1,y2,y3,y4, [scratch+2048*i0+4608] mlkem.py:32 > transforms.py:52
     ADD(x5, x5, 192);
     ADD(x5, x5, 196608);
-    AMX(20, x5); //   803 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   803 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     ADD(x6, x6, 192);
     ADD(x6, x6, 196608);
-    AMX(20, x6); //   807 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x6); //   807 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     ADD(x7, x16, 768);
     MOVK(x7, 0x4500, 48);
-    AMX(1, x7); //   795 ldy y5,y6, [scratch+2048*i0+4864]    mlkem.py:32 > transforms.py:51
+    AMX(1, x7); //   795 ldy y5,y6, [scratch+2048*i0+4864]    mlkem.py:32 > transforms.py:52
     ADD(x10, x10, 3840);
     ADD(x10, x10, 192512);
-    AMX(20, x10); //   811 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x10); //   811 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     ADD(x4, x8, 768);
     MOVK(x4, 0x5400, 48);
-    AMX(0, x4); //   797 ldx x4,x5,x6,x7, [constants+2048*i0+4864] mlkem.py:32 > transforms.py:51
+    AMX(0, x4); //   797 ldx x4,x5,x6,x7, [constants+2048*i0+4864] mlkem.py:32 > transforms.py:52
     ADD(x5, x5, -256);
     ADD(x5, x5, -327680);
-    AMX(20, x5); //   815 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   815 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     ADD(x6, x6, -256);
     ADD(x6, x6, -327680);
-    AMX(20, x6); //   819 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x6); //   819 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     ADD(x7, x10, -3904);
     ADD(x7, x7, -323584);
-    AMX(20, x7); //   823 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x7); //   823 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     ADD(x10, x16, 896);
-    AMX(1, x10); //   801 ldy y0,y1,y2,y3, [scratch+2048*i0+4992] mlkem.py:32 > transforms.py:51
+    AMX(1, x10); //   801 ldy y0,y1,y2,y3, [scratch+2048*i0+4992] mlkem.py:32 > transforms.py:52
     ADD(x4, x5, 192);
     ADD(x4, x4, 196608);
-    AMX(20, x4); //   827 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x4); //   827 matint z[:].32b += x[192].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x8, 1024);
-    AMX(0, x5); //   805 ldx x0,x1,x2,x3, [constants+2048*i0+5120] mlkem.py:32 > transforms.py:51
+    AMX(0, x5); //   805 ldx x0,x1,x2,x3, [constants+2048*i0+5120] mlkem.py:32 > transforms.py:52
     ADD(x6, x6, 192);
     ADD(x6, x6, 196608);
-    AMX(20, x6); //   831 matint z[:].32b += x[256].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x6); //   831 matint z[:].32b += x[256].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     ADD(x7, x16, 1152);
     MOVK(x7, 0x4400, 48);
-    AMX(1, x7); //   809 ldy y4,y5, [scratch+2048*i0+5248]    mlkem.py:32 > transforms.py:51
+    AMX(1, x7); //   809 ldy y4,y5, [scratch+2048*i0+5248]    mlkem.py:32 > transforms.py:52
     ADD(x10, x4, 128);
     ADD(x10, x10, 131072);
-    AMX(20, x10); //   835 matint z[:].32b += x[320].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x10); //   835 matint z[:].32b += x[320].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     ADD(x4, x16, 1280);
     MOVK(x4, 0x600, 48);
-    AMX(1, x4); //   811 ldy y6, [scratch+2048*i0+5376]       mlkem.py:32 > transforms.py:51
+    AMX(1, x4); //   811 ldy y6, [scratch+2048*i0+5376]       mlkem.py:32 > transforms.py:52
     ADD(x5, x6, 3776);
     ADD(x5, x5, 126976);
-    AMX(20, x5); //   839 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   839 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     ADD(x6, x6, 3840);
     ADD(x6, x6, 192512);
-    AMX(20, x6); //   843 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x6); //   843 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     ADD(x7, x8, 1280);
     MOVK(x7, 0x5400, 48);
-    AMX(0, x7); //   812 ldx x4,x5,x6,x7, [constants+2048*i0+5376] mlkem.py:32 > transforms.py:51
+    AMX(0, x7); //   812 ldx x4,x5,x6,x7, [constants+2048*i0+5376] mlkem.py:32 > transforms.py:52
     ADD(x10, x16, 1344);
     MOVK(x10, 0x0, 48);
-    AMX(1, x10); //   816 ldy y0, [scratch+2048*i0+5440]       mlkem.py:32 > transforms.py:51
+    AMX(1, x10); //   816 ldy y0, [scratch+2048*i0+5440]       mlkem.py:32 > transforms.py:52
     ADD(x4, x5, -3968);
     ADD(x4, x4, -389120);
-    AMX(20, x4); //   847 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x4); //   847 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x5, -3904);
     ADD(x5, x5, -323584);
-    AMX(20, x5); //   851 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   851 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     ADD(x6, x6, -3904);
     ADD(x6, x6, -323584);
-    AMX(20, x6); //   855 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x6); //   855 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     ADD(x7, x16, 1408);
     MOVK(x7, 0x5100, 48);
-    AMX(1, x7); //   817 ldy y1,y2,y3,y4, [scratch+2048*i0+5504] mlkem.py:32 > transforms.py:51
+    AMX(1, x7); //   817 ldy y1,y2,y3,y4, [scratch+2048*i0+5504] mlkem.py:32 > transforms.py:52
     ADD(x10, x4, 192);
     ADD(x10, x10, 196608);
-    AMX(20, x10); //   859 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x10); //   859 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     ADD(x4, x8, 1536);
-    AMX(0, x4); //   821 ldx x0,x1,x2,x3, [constants+2048*i0+5632] mlkem.py:32 > transforms.py:51
+    AMX(0, x4); //   821 ldx x0,x1,x2,x3, [constants+2048*i0+5632] mlkem.py:32 > transforms.py:52
     ADD(x5, x5, 192);
     ADD(x5, x5, 196608);
-    AMX(20, x5); //   863 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   863 matint z[:].32b += x[256].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     ADD(x6, x6, 3840);
     ADD(x6, x6, 192512);
-    AMX(20, x6); //   867 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x6); //   867 matint z[:].32b += x[320].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     ADD(x7, x16, 1664);
     MOVK(x7, 0x4500, 48);
-    AMX(1, x7); //   825 ldy y5,y6, [scratch+2048*i0+5760]    mlkem.py:32 > transforms.py:51
+    AMX(1, x7); //   825 ldy y5,y6, [scratch+2048*i0+5760]    mlkem.py:32 > transforms.py:52
     ADD(x10, x5, 3776);
     ADD(x10, x10, 126976);
-    AMX(20, x10); //   871 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x10); //   871 matint z[:].32b += x[384].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     ADD(x4, x5, 3840);
     ADD(x4, x4, 192512);
-    AMX(20, x4); //   875 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x4); //   875 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x5, -192);
     ADD(x5, x5, -262144);
-    AMX(20, x5); //   879 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   879 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
     ADD(x6, x8, 1792);
     MOVK(x6, 0x5400, 48);
-    AMX(0, x6); //   827 ldx x4,x5,x6,x7, [constants+2048*i0+5888] mlkem.py:32 > transforms.py:51
+    AMX(0, x6); //   827 ldx x4,x5,x6,x7, [constants+2048*i0+5888] mlkem.py:32 > transforms.py:52
     ADD(x7, x16, 1792);
-    AMX(1, x7); //   831 ldy y0,y1,y2,y3, [scratch+2048*i0+5888] mlkem.py:32 > transforms.py:51
+    AMX(1, x7); //   831 ldy y0,y1,y2,y3, [scratch+2048*i0+5888] mlkem.py:32 > transforms.py:52
     ADD(x10, x4, -3968);
     ADD(x10, x10, -389120);
-    AMX(20, x10); //   883 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x10); //   883 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:52
     ADD(x4, x4, -3904);
     ADD(x4, x4, -323584);
-    AMX(20, x4); //   887 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x4); //   887 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:52
     ADD(x5, x5, 192);
     ADD(x5, x5, 196608);
-    AMX(20, x5); //   891 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x5); //   891 matint z[:].32b += x[192].i16 (*) y[384].i16 mlkem.py:32 > transforms.py:52
     ADD(x6, x4, 3776);
     ADD(x6, x6, 126976);
-    AMX(20, x6); //   895 matint z[:].32b += x[256].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x6); //   895 matint z[:].32b += x[256].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:52
     ADD(x7, x4, 3840);
     ADD(x7, x7, 192512);
-    AMX(20, x7); //   899 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x7); //   899 matint z[:].32b += x[320].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:52
     ADD(x10, x4, 3904);
     ADD(x10, x10, 258048);
-    AMX(20, x10); //   903 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:51
+    AMX(20, x10); //   903 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:52
     ADD(x4, x4, 3968);
     ADD(x4, x4, 323584);
-    AMX(20, x4); //   907 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:51
-    AMX(8, x9); //   913 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
-    AMX(8, x15); //   914 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
-    AMX(8, x14); //   915 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+    AMX(20, x4); //   907 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:52
+    AMX(8, x9); //   913 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
+    AMX(8, x15); //   914 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
+    AMX(8, x14); //   915 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
     MOVZ(x5, 0x58c0, 0);
     MOVK(x5, 0x4c0, 16);
-    AMX(8, x5); //   916 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x5); //   916 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x6, 0x5900, 0);
     MOVK(x6, 0x500, 16);
-    AMX(8, x6); //   917 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x6); //   917 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x7, 0x5940, 0);
     MOVK(x7, 0x540, 16);
-    AMX(8, x7); //   918 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x7); //   918 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x10, 0x5980, 0);
     MOVK(x10, 0x580, 16);
-    AMX(8, x10); //   919 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x10); //   919 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x59c0, 0);
     MOVK(x4, 0x5c0, 16);
-    AMX(8, x4); //   920 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //   920 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x5, 0x1c0, 0);
     MOVK(x5, 0xb000, 32);
     MOVK(x5, 0x8000, 48);
-    AMX(18, x5); //   930 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x5); //   930 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x6, x5, 4259840);
-    AMX(18, x6); //   931 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x6); //   931 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x7, x5, 8519680);
-    AMX(18, x7); //   932 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x7); //   932 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x10, x5, 12779520);
-    AMX(18, x10); //   933 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x10); //   933 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVK(x5, 0x104, 16);
-    AMX(18, x5); //   934 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x5); //   934 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x4, x5, 4259840);
-    AMX(18, x4); //   935 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //   935 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x6, x5, 8519680);
-    AMX(18, x6); //   936 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x6); //   936 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x7, 0x5800, 0);
     MOVK(x7, 0x600, 16);
-    AMX(8, x7); //   921 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+    AMX(8, x7); //   921 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
     MOVZ(x10, 0x5840, 0);
     MOVK(x10, 0x640, 16);
-    AMX(8, x10); //   922 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+    AMX(8, x10); //   922 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
     MOVZ(x5, 0x5880, 0);
     MOVK(x5, 0x680, 16);
-    AMX(8, x5); //   923 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x5); //   923 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x58c0, 0);
     MOVK(x4, 0x6c0, 16);
-    AMX(8, x4); //   924 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //   924 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x6, 0x5900, 0);
     MOVK(x6, 0x700, 16);
-    AMX(8, x6); //   925 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x6); //   925 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x7, 0x5940, 0);
     MOVK(x7, 0x740, 16);
-    AMX(8, x7); //   926 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x7); //   926 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x10, 0x5980, 0);
     MOVK(x10, 0x780, 16);
-    AMX(8, x10); //   927 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x10); //   927 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x5, 0x1c0, 0);
     MOVK(x5, 0x1c7, 16);
     MOVK(x5, 0xb000, 32);
     MOVK(x5, 0x8000, 48);
-    AMX(18, x5); //   937 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x5); //   937 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x59c0, 0);
     MOVK(x4, 0x7c0, 16);
-    AMX(8, x4); //   928 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //   928 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
     ADD(x6, x5, 3735552);
-    AMX(18, x6); //   938 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x6); //   938 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x7, x5, 7995392);
-    AMX(18, x7); //   939 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x7); //   939 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x10, x5, 12255232);
-    AMX(18, x10); //   940 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x10); //   940 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x5, x5, 16515072);
-    AMX(18, x5); //   941 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x5); //   941 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x4, x5, 4259840);
-    AMX(18, x4); //   942 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //   942 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x6, x5, 8519680);
-    AMX(18, x6); //   943 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x6); //   943 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x7, x5, 12779520);
-    AMX(18, x7); //   944 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x7); //   944 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVK(x5, 0x3c7, 16);
-    AMX(18, x5); //   945 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x5); //   945 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x10, 0x1000, 32);
     MOVK(x10, 0xa002, 48);
-    AMX(20, x10); //   949 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x10); //   949 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x4, x10, 1048576);
-    AMX(20, x4); //   953 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x4); //   953 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x6, x10, 2097152);
-    AMX(20, x6); //   957 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x6); //   957 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x7, x10, 3145728);
-    AMX(20, x7); //   961 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
-    AMX(8, x9); //   967 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
-    AMX(8, x15); //   968 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
-    AMX(8, x14); //   969 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+    AMX(20, x7); //   961 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
+    AMX(8, x9); //   967 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
+    AMX(8, x15); //   968 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
+    AMX(8, x14); //   969 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
     MOVZ(x5, 0x58c0, 0);
     MOVK(x5, 0x4c0, 16);
-    AMX(8, x5); //   970 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x5); //   970 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x10, 0x5900, 0);
     MOVK(x10, 0x500, 16);
-    AMX(8, x10); //   971 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x10); //   971 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x5940, 0);
     MOVK(x4, 0x540, 16);
-    AMX(8, x4); //   972 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //   972 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x6, 0x5980, 0);
     MOVK(x6, 0x580, 16);
-    AMX(8, x6); //   973 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x6); //   973 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x7, 0x59c0, 0);
     MOVK(x7, 0x5c0, 16);
-    AMX(8, x7); //   974 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x7); //   974 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x5, 0x1c0, 0);
     MOVK(x5, 0xb000, 32);
     MOVK(x5, 0x8000, 48);
-    AMX(18, x5); //   984 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x5); //   984 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x10, x5, 4259840);
-    AMX(18, x10); //   985 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x10); //   985 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x4, x5, 8519680);
-    AMX(18, x4); //   986 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //   986 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x6, x5, 12779520);
-    AMX(18, x6); //   987 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x6); //   987 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVK(x5, 0x104, 16);
-    AMX(18, x5); //   988 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x5); //   988 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x7, x4, 12779520);
-    AMX(18, x7); //   989 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x7); //   989 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVK(x4, 0x186, 16);
-    AMX(18, x4); //   990 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //   990 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x10, x5, 12779520);
-    AMX(18, x10); //   991 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x10); //   991 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVZ(x6, 0x5800, 0);
     MOVK(x6, 0x600, 16);
-    AMX(8, x6); //   975 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+    AMX(8, x6); //   975 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
     MOVZ(x5, 0x5840, 0);
     MOVK(x5, 0x640, 16);
-    AMX(8, x5); //   976 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+    AMX(8, x5); //   976 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
     MOVZ(x7, 0x5880, 0);
     MOVK(x7, 0x680, 16);
-    AMX(8, x7); //   977 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x7); //   977 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x58c0, 0);
     MOVK(x4, 0x6c0, 16);
-    AMX(8, x4); //   978 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //   978 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x10, 0x5900, 0);
     MOVK(x10, 0x700, 16);
-    AMX(8, x10); //   979 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x10); //   979 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x6, 0x5940, 0);
     MOVK(x6, 0x740, 16);
-    AMX(8, x6); //   980 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x6); //   980 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x5, 0x5980, 0);
     MOVK(x5, 0x780, 16);
-    AMX(8, x5); //   981 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x5); //   981 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x7, 0x59c0, 0);
     MOVK(x7, 0x7c0, 16);
-    AMX(8, x7); //   982 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x7); //   982 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
     ADD(x4, x9, -2816);
     MOVK(x4, 0x2200, 48);
-    AMX(8, x4); //   990 extrh y[256] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //   990 extrh y[256] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x10, x13, 64);
     MOVK(x10, 0x420, 16);
-    AMX(8, x10); //   991 extrh y[320] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //   991 extrh y[320] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x6, x13, 128);
     MOVK(x6, 0x440, 16);
-    AMX(8, x6); //   992 extrh y[384] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x6); //   992 extrh y[384] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x5, x13, -256);
     MOVK(x5, 0x460, 16);
-    AMX(8, x5); //   993 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //   993 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:73
     ADD(x7, x13, -192);
     MOVK(x7, 0x480, 16);
-    AMX(8, x7); //   994 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x7); //   994 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x4, x13, -128);
     MOVK(x4, 0x4a0, 16);
-    AMX(8, x4); //   995 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //   995 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x10, x13, -64);
     MOVK(x10, 0x4c0, 16);
-    AMX(8, x10); //   996 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //   996 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     MOVZ(x6, 0x1c0, 0);
     MOVK(x6, 0x200, 16);
     MOVK(x6, 0xb000, 32);
     MOVK(x6, 0x8000, 48);
-    AMX(18, x6); //   992 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x6); //   992 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x5, x6, 4259840);
-    AMX(18, x5); //   993 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x5); //   993 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x7, x6, 8519680);
-    AMX(18, x7); //   994 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x7); //   994 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x4, x6, 12779520);
-    AMX(18, x4); //   995 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //   995 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVK(x6, 0x304, 16);
-    AMX(18, x6); //   996 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x6); //   996 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x10, x4, 8519680);
-    AMX(18, x10); //   997 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x10); //   997 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x5, x4, 12779520);
-    AMX(18, x5); //   998 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x5); //   998 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVK(x4, 0x3c7, 16);
-    AMX(18, x4); //   999 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //   999 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x7, x11, -3520);
-    AMX(3, x7); //  1007 sty y4, [scratch+64*i0+16640]        mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //  1007 sty y4, [scratch+64*i0+16640]        mlkem.py:32 > reductions.py:73
     ADD(x6, x11, -3008);
     MOVK(x6, 0x500, 48);
-    AMX(3, x6); //  1008 sty y5, [scratch+64*i0+17152]        mlkem.py:32 > reductions.py:69
+    AMX(3, x6); //  1008 sty y5, [scratch+64*i0+17152]        mlkem.py:32 > reductions.py:73
     ADD(x10, x11, -2496);
     MOVK(x10, 0x600, 48);
-    AMX(3, x10); //  1009 sty y6, [scratch+64*i0+17664]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  1009 sty y6, [scratch+64*i0+17664]        mlkem.py:32 > reductions.py:73
     ADD(x5, x11, -1984);
     MOVK(x5, 0x0, 48);
-    AMX(3, x5); //  1010 sty y0, [scratch+64*i0+18176]        mlkem.py:32 > reductions.py:69
+    AMX(3, x5); //  1010 sty y0, [scratch+64*i0+18176]        mlkem.py:32 > reductions.py:73
     ADD(x4, x11, -1472);
     MOVK(x4, 0x100, 48);
-    AMX(3, x4); //  1011 sty y1, [scratch+64*i0+18688]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  1011 sty y1, [scratch+64*i0+18688]        mlkem.py:32 > reductions.py:73
     ADD(x7, x11, -960);
     MOVK(x7, 0x200, 48);
-    AMX(3, x7); //  1012 sty y2, [scratch+64*i0+19200]        mlkem.py:32 > reductions.py:69
+    AMX(3, x7); //  1012 sty y2, [scratch+64*i0+19200]        mlkem.py:32 > reductions.py:73
     ADD(x6, x11, -448);
     MOVK(x6, 0x300, 48);
-    AMX(3, x6); //  1013 sty y3, [scratch+64*i0+19712]        mlkem.py:32 > reductions.py:69
+    AMX(3, x6); //  1013 sty y3, [scratch+64*i0+19712]        mlkem.py:32 > reductions.py:73
     ADD(x10, x13, -14680064);
-    AMX(8, x10); //   997 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //   997 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x5, x13, -4032);
     ADD(x5, x5, -12578816);
-    AMX(8, x5); //   998 extrh y[320] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //   998 extrh y[320] = z[16].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x13, -3968);
     ADD(x4, x4, -10481664);
-    AMX(8, x4); //   999 extrh y[384] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //   999 extrh y[384] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x7, x13, -256);
     ADD(x7, x7, -8388608);
-    AMX(8, x7); //  1000 extrh y[0] = z[20].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x7); //  1000 extrh y[0] = z[20].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x6, x13, -192);
     ADD(x6, x6, -6291456);
-    AMX(8, x6); //  1001 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x6); //  1001 extrh y[64] = z[22].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x10, x13, -128);
     ADD(x10, x10, -4194304);
-    AMX(8, x10); //  1002 extrh y[128] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //  1002 extrh y[128] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x5, x13, -64);
     ADD(x5, x5, -2097152);
-    AMX(8, x5); //  1003 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x5); //  1003 extrh y[192] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x13, -1280);
     MOVK(x4, 0x7e0, 16);
-    AMX(8, x4); //  1005 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  1005 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x11, x11, 64);
     ADD(x8, x8, 2048);
     ADD(x16, x16, 2048);
   } while (AGAIN(x12));
   ADD(x12, x4, -2624);
   ADD(x12, x12, -6287360);
-  AMX(8, x12); //  2199 extrh y[448] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //  2199 extrh y[448] = z[56].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x11, x2, 3136);
   ADD(x11, x11, 20480);
   MOVK(x11, 0x300, 48);
-  AMX(3, x11); //  2215 sty y3, [scratch+23616]              mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //  2215 sty y3, [scratch+23616]              mlkem.py:32 > reductions.py:73
   ADD(x13, x2, 128);
   ADD(x13, x13, 16384);
   MOVK(x13, 0x5400, 48);
-  AMX(0, x13); //  2189 ldx x4,x5,x6,x7, [scratch+16512]     mlkem.py:32 > transforms.py:35
+  AMX(0, x13); //  2189 ldx x4,x5,x6,x7, [scratch+16512]     mlkem.py:32 > transforms.py:36
   ADD(x8, x11, -2560);
   MOVK(x8, 0x500, 48);
-  AMX(3, x8); //  2210 sty y5, [scratch+21056]              mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //  2210 sty y5, [scratch+21056]              mlkem.py:32 > reductions.py:73
   ADD(x16, x2, 1600);
   ADD(x16, x16, 20480);
-  AMX(3, x16); //  2212 sty y0, [scratch+22080]              mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //  2212 sty y0, [scratch+22080]              mlkem.py:32 > reductions.py:73
   ADD(x9, x7, 14680064);
-  AMX(8, x9); //  2201 extrh y[0] = z[34].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  2201 extrh y[0] = z[34].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x15, x16, -512);
   MOVK(x15, 0x600, 48);
-  AMX(3, x15); //  2211 sty y6, [scratch+21568]              mlkem.py:32 > reductions.py:69
+  AMX(3, x15); //  2211 sty y6, [scratch+21568]              mlkem.py:32 > reductions.py:73
   ADD(x14, x5, 10485760);
-  AMX(8, x14); //  2202 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //  2202 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x7, x4, -2752);
   ADD(x7, x7, -10481664);
-  AMX(8, x7); //  2203 extrh y[320] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //  2203 extrh y[320] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x6, x11, 2560);
-  AMX(3, x6); //  2219 sty y3, [scratch+26176]              mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  2219 sty y3, [scratch+26176]              mlkem.py:32 > reductions.py:73
   ADD(x10, x2, 2624);
   ADD(x10, x10, 28672);
   MOVK(x10, 0x700, 48);
-  AMX(3, x10); //  2216 sty y7, [scratch+31296]              mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //  2216 sty y7, [scratch+31296]              mlkem.py:32 > reductions.py:73
   MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //  2204 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //  2204 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x5, x16, -1536);
   MOVK(x5, 0x400, 48);
-  AMX(3, x5); //  2209 sty y4, [scratch+20544]              mlkem.py:32 > reductions.py:69
+  AMX(3, x5); //  2209 sty y4, [scratch+20544]              mlkem.py:32 > reductions.py:73
   ADD(x4, x16, 1024);
   MOVK(x4, 0x200, 48);
-  AMX(3, x4); //  2214 sty y2, [scratch+23104]              mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //  2214 sty y2, [scratch+23104]              mlkem.py:32 > reductions.py:73
   ADD(x11, x16, 2048);
   MOVK(x11, 0x700, 48);
-  AMX(3, x11); //  2221 sty y7, [scratch+24128]              mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //  2221 sty y7, [scratch+24128]              mlkem.py:32 > reductions.py:73
   ADD(x13, x9, 384);
   ADD(x13, x13, 4194304);
-  AMX(8, x13); //  2205 extrh y[384] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x13); //  2205 extrh y[384] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x8, x16, 8192);
   MOVK(x8, 0x500, 48);
-  AMX(3, x8); //  2220 sty y5, [scratch+30272]              mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //  2220 sty y5, [scratch+30272]              mlkem.py:32 > reductions.py:73
   ADD(x16, x7, -2097152);
-  AMX(8, x16); //  2206 extrh y[320] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //  2206 extrh y[320] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x9, x8, -512);
-  AMX(3, x9); //  2223 sty y5, [scratch+29760]              mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //  2223 sty y5, [scratch+29760]              mlkem.py:32 > reductions.py:73
   ADD(x15, x3, 128);
   ADD(x15, x15, 16384);
   MOVK(x15, 0x5200, 48);
-  AMX(1, x15); //  2194 ldy y2,y3,y4,y5, [constants+16512]   mlkem.py:32 > transforms.py:35
+  AMX(1, x15); //  2194 ldy y2,y3,y4,y5, [constants+16512]   mlkem.py:32 > transforms.py:36
   ADD(x14, x4, -512);
   MOVK(x14, 0x100, 48);
-  AMX(3, x14); //  2213 sty y1, [scratch+22592]              mlkem.py:32 > reductions.py:69
+  AMX(3, x14); //  2213 sty y1, [scratch+22592]              mlkem.py:32 > reductions.py:73
   ADD(x7, x7, 3840);
   ADD(x7, x7, 8384512);
-  AMX(8, x7); //  2207 extrh y[64] = z[60].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //  2207 extrh y[64] = z[60].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x6, x2, 64);
   ADD(x6, x6, 32768);
-  AMX(2, x6); //  2217 stx x0, [scratch+32832]              mlkem.py:32 > reductions.py:69
+  AMX(2, x6); //  2217 stx x0, [scratch+32832]              mlkem.py:32 > reductions.py:73
   ADD(x10, x2, 1088);
   ADD(x10, x10, 24576);
-  AMX(3, x10); //  2218 sty y0, [scratch+25664]              mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //  2218 sty y0, [scratch+25664]              mlkem.py:32 > reductions.py:73
   ADD(x12, x12, 14680064);
-  AMX(8, x12); //  2208 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //  2208 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x5, x5, -3776);
   MOVK(x5, 0x5000, 48);
-  AMX(0, x5); //  2233 ldx x0,x1,x2,x3, [scratch+16768]     mlkem.py:32 > transforms.py:35
+  AMX(0, x5); //  2233 ldx x0,x1,x2,x3, [scratch+16768]     mlkem.py:32 > transforms.py:36
   ADD(x4, x13, -384);
   ADD(x4, x4, -8388608);
-  AMX(8, x4); //  2209 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //  2209 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x11, x6, -8192);
-  AMX(3, x11); //  2226 sty y0, [scratch+24640]              mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //  2226 sty y0, [scratch+24640]              mlkem.py:32 > reductions.py:73
   ADD(x13, x10, 1024);
   MOVK(x13, 0x600, 48);
-  AMX(3, x13); //  2222 sty y6, [scratch+26688]              mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //  2222 sty y6, [scratch+26688]              mlkem.py:32 > reductions.py:73
   ADD(x8, x16, -4032);
   ADD(x8, x8, -4190208);
-  AMX(8, x8); //  2210 extrh y[384] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //  2210 extrh y[384] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x16, x13, 2048);
-  AMX(3, x16); //  2227 sty y6, [scratch+28736]              mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //  2227 sty y6, [scratch+28736]              mlkem.py:32 > reductions.py:73
   MOVK(x4, 0x700, 16);
-  AMX(8, x4); //  2211 extrh y[0] = z[48].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //  2211 extrh y[0] = z[48].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x9, x6, -3584);
-  AMX(3, x9); //  2228 sty y0, [scratch+29248]              mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //  2228 sty y0, [scratch+29248]              mlkem.py:32 > reductions.py:73
   ADD(x15, x4, 6291456);
-  AMX(8, x15); //  2212 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  2212 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x14, x6, -2048);
-  AMX(3, x14); //  2229 sty y0, [scratch+30784]              mlkem.py:32 > reductions.py:69
+  AMX(3, x14); //  2229 sty y0, [scratch+30784]              mlkem.py:32 > reductions.py:73
   ADD(x7, x4, -8388608);
-  AMX(8, x7); //  2213 extrh y[0] = z[40].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //  2213 extrh y[0] = z[40].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x6, x10, 1536);
-  AMX(3, x6); //  2230 sty y0, [scratch+27200]              mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  2230 sty y0, [scratch+27200]              mlkem.py:32 > reductions.py:73
   ADD(x10, x8, -14680064);
-  AMX(8, x10); //  2214 extrh y[384] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //  2214 extrh y[384] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x12, x4, -4194304);
-  AMX(8, x12); //  2215 extrh y[0] = z[44].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //  2215 extrh y[0] = z[44].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x5, x6, 1024);
-  AMX(3, x5); //  2232 sty y0, [scratch+28224]              mlkem.py:32 > reductions.py:69
+  AMX(3, x5); //  2232 sty y0, [scratch+28224]              mlkem.py:32 > reductions.py:73
   ADD(x11, x4, 10485760);
-  AMX(8, x11); //  2216 extrh y[0] = z[58].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //  2216 extrh y[0] = z[58].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   MOVZ(x13, 0x80, 0);
   MOVK(x13, 0x804, 16);
   MOVK(x13, 0x4000, 48);
-  AMX(14, x13); //  2217 mac16 z[:].32b = x[256] (*) y[128]   mlkem.py:32 > transforms.py:35
+  AMX(14, x13); //  2217 mac16 z[:].32b = x[256] (*) y[128]   mlkem.py:32 > transforms.py:36
   MOVZ(x8, 0xc0, 0);
   MOVK(x8, 0x405, 16);
   MOVK(x8, 0xc00, 32);
   MOVK(x8, 0x8000, 48);
-  AMX(20, x8); //  2221 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x8); //  2221 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x16, x8, 64);
   ADD(x16, x16, 65536);
-  AMX(20, x16); //  2225 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x16); //  2225 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   ADD(x4, x8, 128);
   ADD(x4, x4, 131072);
-  AMX(20, x4); //  2229 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x4); //  2229 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   ADD(x9, x3, 384);
   ADD(x9, x9, 16384);
   MOVK(x9, 0x5200, 48);
-  AMX(1, x9); //  2213 ldy y2,y3,y4,y5, [constants+16768]   mlkem.py:32 > transforms.py:35
+  AMX(1, x9); //  2213 ldy y2,y3,y4,y5, [constants+16768]   mlkem.py:32 > transforms.py:36
   ADD(x15, x2, 640);
   ADD(x15, x15, 16384);
   MOVK(x15, 0x5400, 48);
-  AMX(0, x15); //  2217 ldx x4,x5,x6,x7, [scratch+17024]     mlkem.py:32 > transforms.py:35
+  AMX(0, x15); //  2217 ldx x4,x5,x6,x7, [scratch+17024]     mlkem.py:32 > transforms.py:36
   ADD(x14, x8, -64);
   ADD(x14, x14, -327680);
-  AMX(20, x14); //  2237 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x14); //  2237 matint z[:].32b += x[0].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x7, x8, -262144);
-  AMX(20, x7); //  2241 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x7); //  2241 matint z[:].32b += x[64].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x6, x16, -262144);
-  AMX(20, x6); //  2245 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x6); //  2245 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   ADD(x10, x4, -262144);
-  AMX(20, x10); //  2249 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x10); //  2249 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   ADD(x12, x9, 256);
-  AMX(1, x12); //  2221 ldy y2,y3,y4,y5, [constants+17024]   mlkem.py:32 > transforms.py:35
+  AMX(1, x12); //  2221 ldy y2,y3,y4,y5, [constants+17024]   mlkem.py:32 > transforms.py:36
   ADD(x5, x14, 262144);
-  AMX(20, x5); //  2253 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x8); //  2257 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x16); //  2261 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x4); //  2265 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x5); //  2253 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x8); //  2257 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x16); //  2261 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x4); //  2265 matint z[:].32b += x[448].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   ADD(x11, x15, 256);
   MOVK(x11, 0x5300, 48);
-  AMX(0, x11); //  2237 ldx x3,x4,x5,x6, [scratch+17280]     mlkem.py:32 > transforms.py:35
+  AMX(0, x11); //  2237 ldx x3,x4,x5,x6, [scratch+17280]     mlkem.py:32 > transforms.py:36
   ADD(x13, x15, 512);
   MOVK(x13, 0x5700, 48);
-  AMX(0, x13); //  2225 ldx x7,x0,x1,x2, [scratch+17536]     mlkem.py:32 > transforms.py:35
+  AMX(0, x13); //  2225 ldx x7,x0,x1,x2, [scratch+17536]     mlkem.py:32 > transforms.py:36
   ADD(x9, x9, 512);
-  AMX(1, x9); //  2229 ldy y2,y3,y4,y5, [constants+17280]   mlkem.py:32 > transforms.py:35
+  AMX(1, x9); //  2229 ldy y2,y3,y4,y5, [constants+17280]   mlkem.py:32 > transforms.py:36
   ADD(x15, x14, 196608);
-  AMX(20, x15); //  2269 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x15); //  2269 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x14, x8, -65536);
-  AMX(20, x14); //  2273 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x14); //  2273 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x7, x8, 64);
-  AMX(20, x7); //  2277 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x7); //  2277 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   ADD(x6, x4, -65536);
-  AMX(20, x6); //  2281 matint z[:].32b += x[384].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x6); //  2281 matint z[:].32b += x[384].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   ADD(x10, x9, 256);
-  AMX(1, x10); //  2241 ldy y2,y3,y4,y5, [constants+17536]   mlkem.py:32 > transforms.py:35
+  AMX(1, x10); //  2241 ldy y2,y3,y4,y5, [constants+17536]   mlkem.py:32 > transforms.py:36
   ADD(x12, x4, -192);
-  AMX(20, x12); //  2285 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x12); //  2285 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x5, x8, -327680);
-  AMX(20, x5); //  2289 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x5); //  2289 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x8, x7, -262144);
-  AMX(20, x8); //  2293 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x8); //  2293 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   ADD(x16, x4, -327680);
-  AMX(20, x16); //  2297 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x16); //  2297 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   ADD(x4, x13, 256);
-  AMX(0, x4); //  2245 ldx x7,x0,x1,x2, [scratch+17792]     mlkem.py:32 > transforms.py:35
+  AMX(0, x4); //  2245 ldx x7,x0,x1,x2, [scratch+17792]     mlkem.py:32 > transforms.py:36
   ADD(x11, x9, 512);
-  AMX(1, x11); //  2249 ldy y2,y3,y4,y5, [constants+17792]   mlkem.py:32 > transforms.py:35
-  AMX(20, x12); //  2301 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x5); //  2305 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x8); //  2309 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x11); //  2249 ldy y2,y3,y4,y5, [constants+17792]   mlkem.py:32 > transforms.py:36
+  AMX(20, x12); //  2301 matint z[:].32b += x[448].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x5); //  2305 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x8); //  2309 matint z[:].32b += x[64].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   ADD(x13, x13, 512);
   MOVK(x13, 0x5600, 48);
-  AMX(0, x13); //  2253 ldx x6,x7,x0,x1, [scratch+18048]     mlkem.py:32 > transforms.py:35
-  AMX(20, x16); //  2313 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(0, x13); //  2253 ldx x6,x7,x0,x1, [scratch+18048]     mlkem.py:32 > transforms.py:36
+  AMX(20, x16); //  2313 matint z[:].32b += x[128].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   ADD(x9, x9, 768);
-  AMX(1, x9); //  2257 ldy y2,y3,y4,y5, [constants+18048]   mlkem.py:32 > transforms.py:35
+  AMX(1, x9); //  2257 ldy y2,y3,y4,y5, [constants+18048]   mlkem.py:32 > transforms.py:36
   ADD(x15, x6, -192);
-  AMX(20, x15); //  2317 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x15); //  2317 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x14, x5, 458752);
-  AMX(20, x14); //  2321 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x14); //  2321 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x7, x5, 64);
-  AMX(20, x7); //  2325 matint z[:].32b += x[0].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x7); //  2325 matint z[:].32b += x[0].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   ADD(x6, x8, 64);
-  AMX(20, x6); //  2329 matint z[:].32b += x[64].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x6); //  2329 matint z[:].32b += x[64].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   ADD(x10, x9, 256);
-  AMX(1, x10); //  2261 ldy y2,y3,y4,y5, [constants+18304]   mlkem.py:32 > transforms.py:35
+  AMX(1, x10); //  2261 ldy y2,y3,y4,y5, [constants+18304]   mlkem.py:32 > transforms.py:36
   ADD(x4, x4, 512);
   MOVK(x4, 0x5200, 48);
-  AMX(0, x4); //  2265 ldx x2,x3,x4,x5, [scratch+18304]     mlkem.py:32 > transforms.py:35
+  AMX(0, x4); //  2265 ldx x2,x3,x4,x5, [scratch+18304]     mlkem.py:32 > transforms.py:36
   ADD(x11, x12, -327680);
-  AMX(20, x11); //  2333 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x11); //  2333 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x12, x5, 196608);
-  AMX(20, x12); //  2337 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x12); //  2337 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x5, x9, -1600);
   MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2269 ldy y2, [constants+16448]            mlkem.py:32 > reductions.py:65
+  AMX(1, x5); //  2269 ldy y2, [constants+16448]            mlkem.py:32 > reductions.py:69
   ADD(x8, x7, 262144);
-  AMX(20, x8); //  2341 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x8); //  2341 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   ADD(x13, x6, 262144);
-  AMX(20, x13); //  2345 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x13); //  2345 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   MOVZ(x16, 0x5900, 0);
   MOVK(x16, 0x680, 16);
-  AMX(8, x16); //  2351 extrh x[256] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x16); //  2351 extrh x[256] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x11, 0x284, 16);
   MOVK(x11, 0xb000, 32);
-  AMX(18, x11); //  2368 vecint z[40:44].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //  2368 vecint z[40:44].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   ADD(x9, x16, 8388608);
-  AMX(8, x9); //  2352 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //  2352 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x15, x11, 8388608);
-  AMX(18, x15); //  2369 vecint z[48:52].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x15); //  2369 vecint z[48:52].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x16, 0x500, 16);
-  AMX(8, x16); //  2353 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x16); //  2353 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x11, 0x104, 16);
-  AMX(18, x11); //  2370 vecint z[16:20].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //  2370 vecint z[16:20].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x14, 0x58c0, 0);
   MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  2354 extrh x[192] = z[4].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x14); //  2354 extrh x[192] = z[4].u32 8b           mlkem.py:32 > reductions.py:69
   ADD(x7, x11, -12648448);
-  AMX(18, x7); //  2371 vecint z[4:8].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //  2371 vecint z[4:8].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x14, 0x640, 16);
-  AMX(8, x14); //  2355 extrh x[192] = z[36].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x14); //  2355 extrh x[192] = z[36].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x6, 0x5980, 0);
   MOVK(x6, 0x540, 16);
-  AMX(8, x6); //  2356 extrh x[384] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x6); //  2356 extrh x[384] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x10, 0x5880, 0);
   MOVK(x10, 0x600, 16);
-  AMX(8, x10); //  2357 extrh x[128] = z[32].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //  2357 extrh x[128] = z[32].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x11, 0x243, 16);
-  AMX(18, x11); //  2372 vecint z[36:40].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //  2372 vecint z[36:40].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x4, 0x5800, 0);
   MOVK(x4, 0x580, 16);
-  AMX(8, x4); //  2358 extrh x[0] = z[24].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x4); //  2358 extrh x[0] = z[24].u32 8b            mlkem.py:32 > reductions.py:69
   MOVK(x14, 0x400, 16);
-  AMX(8, x14); //  2359 extrh x[192] = z[0].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x14); //  2359 extrh x[192] = z[0].u32 8b           mlkem.py:32 > reductions.py:69
   MOVK(x15, 0x146, 16);
-  AMX(18, x15); //  2373 vecint z[20:24].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x15); //  2373 vecint z[20:24].32b -= x[384].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x12, 0x59c0, 0);
   MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //  2360 extrh x[448] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x12); //  2360 extrh x[448] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x7, 0x2c7, 16);
-  AMX(18, x7); //  2377 vecint z[44:48].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //  2377 vecint z[44:48].32b -= x[448].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x5, 0x5940, 0);
   MOVK(x5, 0x780, 16);
-  AMX(8, x5); //  2361 extrh x[320] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x5); //  2361 extrh x[320] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x8, x11, -4259840);
-  AMX(18, x8); //  2374 vecint z[32:36].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x8); //  2374 vecint z[32:36].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x10, 0x740, 16);
-  AMX(8, x10); //  2362 extrh x[128] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //  2362 extrh x[128] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x13, x11, 16711680);
-  AMX(18, x13); //  2379 vecint z[52:56].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x13); //  2379 vecint z[52:56].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x9, 0x5840, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  2363 extrh x[64] = z[28].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //  2363 extrh x[64] = z[28].u32 8b           mlkem.py:32 > reductions.py:69
   MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  2364 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //  2364 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
   MOVK(x11, 0x385, 16);
-  AMX(18, x11); //  2378 vecint z[56:60].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //  2378 vecint z[56:60].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   ADD(x16, x15, -12845056);
-  AMX(18, x16); //  2381 vecint z[8:12].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x16); //  2381 vecint z[8:12].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x15, 0x3, 16);
-  AMX(18, x15); //  2376 vecint z[0:4].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x15); //  2376 vecint z[0:4].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x7, 0x1c1, 16);
-  AMX(18, x7); //  2380 vecint z[28:32].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //  2380 vecint z[28:32].32b -= x[64].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //  2365 extrh x[192] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x14); //  2365 extrh x[192] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x6, x11, 4063232);
-  AMX(18, x6); //  2382 vecint z[60:64].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x6); //  2382 vecint z[60:64].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  2366 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x14); //  2366 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x11, 0xc3, 16);
-  AMX(18, x11); //  2383 vecint z[12:16].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //  2383 vecint z[12:16].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   ADD(x4, x2, 576);
   ADD(x4, x4, 24576);
   MOVK(x4, 0x600, 48);
-  AMX(3, x4); //  2362 sty y6, [scratch+25152]              mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //  2362 sty y6, [scratch+25152]              mlkem.py:32 > reductions.py:73
   ADD(x12, x2, 3648);
   ADD(x12, x12, 28672);
   MOVK(x12, 0x100, 48);
-  AMX(3, x12); //  2363 sty y1, [scratch+32320]              mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //  2363 sty y1, [scratch+32320]              mlkem.py:32 > reductions.py:73
   ADD(x5, x8, -8519680);
-  AMX(18, x5); //  2375 vecint z[24:28].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //  2375 vecint z[24:28].32b -= x[0].i8 * y[128].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x13, 0x30, 16);
   MOVK(x13, 0x1000, 32);
   MOVK(x13, 0xa002, 48);
-  AMX(20, x13); //  2387 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x13); //  2387 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x9, x13, -1048576);
-  AMX(20, x9); //  2391 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x9); //  2391 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x10, x4, 2560);
   MOVK(x10, 0x700, 48);
-  AMX(3, x10); //  2365 sty y7, [scratch+27712]              mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //  2365 sty y7, [scratch+27712]              mlkem.py:32 > reductions.py:73
   ADD(x16, x2, 2432);
   ADD(x16, x16, 16384);
   MOVK(x16, 0x5600, 48);
-  AMX(0, x16); //  2366 ldx x6,x7,x0,x1, [scratch+18816]     mlkem.py:32 > transforms.py:35
+  AMX(0, x16); //  2366 ldx x6,x7,x0,x1, [scratch+18816]     mlkem.py:32 > transforms.py:36
   ADD(x15, x13, -3145728);
-  AMX(20, x15); //  2395 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x15); //  2395 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x7, x13, -2097152);
-  AMX(20, x7); //  2399 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x7); //  2399 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   MOVZ(x6, 0x5880, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  2405 extrh x[128] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x6); //  2405 extrh x[128] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x14, x8, -4194304);
-  AMX(18, x14); //  2422 vecint z[28:32].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x14); //  2422 vecint z[28:32].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x11, x3, 192);
   ADD(x11, x11, 16384);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2371 ldy y5, [constants+16576]            mlkem.py:32 > transforms.py:35
+  AMX(1, x11); //  2371 ldy y5, [constants+16576]            mlkem.py:32 > transforms.py:36
   MOVZ(x4, 0x5940, 0);
   MOVK(x4, 0x400, 16);
-  AMX(8, x4); //  2406 extrh x[320] = z[0].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x4); //  2406 extrh x[320] = z[0].u32 8b           mlkem.py:32 > reductions.py:71
   ADD(x12, x6, 4194304);
-  AMX(8, x12); //  2407 extrh x[128] = z[32].u32 8b          mlkem.py:32 > reductions.py:67
-  AMX(18, x8); //  2424 vecint z[32:36].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(8, x12); //  2407 extrh x[128] = z[32].u32 8b          mlkem.py:32 > reductions.py:71
+  AMX(18, x8); //  2424 vecint z[32:36].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x5, 0x5900, 0);
   MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  2408 extrh x[256] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x5); //  2408 extrh x[256] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
   MOVK(x8, 0x84, 16);
-  AMX(18, x8); //  2425 vecint z[8:12].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x8); //  2425 vecint z[8:12].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x13, x11, -64);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  2376 ldy y6, [constants+16512]            mlkem.py:32 > transforms.py:35
+  AMX(1, x13); //  2376 ldy y6, [constants+16512]            mlkem.py:32 > transforms.py:36
   ADD(x9, x6, -8388608);
-  AMX(8, x9); //  2409 extrh x[128] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x9); //  2409 extrh x[128] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x10, x8, 12451840);
-  AMX(18, x10); //  2426 vecint z[20:24].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x10); //  2426 vecint z[20:24].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x16, 0x58c0, 0);
   MOVK(x16, 0x700, 16);
-  AMX(8, x16); //  2410 extrh x[192] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x16); //  2410 extrh x[192] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x15, x6, 8388608);
-  AMX(8, x15); //  2411 extrh x[128] = z[36].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x15); //  2411 extrh x[128] = z[36].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x8, 0x242, 16);
-  AMX(18, x8); //  2428 vecint z[36:40].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x8); //  2428 vecint z[36:40].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x7, x5, 4194304);
-  AMX(8, x7); //  2412 extrh x[256] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x7); //  2412 extrh x[256] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x6, x14, -16646144);
-  AMX(18, x6); //  2429 vecint z[12:16].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x6); //  2429 vecint z[12:16].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  2413 extrh x[128] = z[4].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x9); //  2413 extrh x[128] = z[4].u32 8b           mlkem.py:32 > reductions.py:71
   MOVK(x14, 0x42, 16);
-  AMX(18, x14); //  2430 vecint z[4:8].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x14); //  2430 vecint z[4:8].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVK(x12, 0x780, 16);
-  AMX(8, x12); //  2414 extrh x[128] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x12); //  2414 extrh x[128] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x6, 0x303, 16);
-  AMX(18, x6); //  2427 vecint z[48:52].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x6); //  2427 vecint z[48:52].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVK(x8, 0x382, 16);
-  AMX(18, x8); //  2431 vecint z[56:60].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x8); //  2431 vecint z[56:60].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x11, x15, 8388608);
-  AMX(8, x11); //  2415 extrh x[128] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x11); //  2415 extrh x[128] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x5, 0x580, 16);
-  AMX(8, x5); //  2416 extrh x[256] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x5); //  2416 extrh x[256] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x4, x10, 4325376);
-  AMX(18, x4); //  2433 vecint z[24:28].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //  2433 vecint z[24:28].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x13, 0x4cc0, 0);
   MOVK(x13, 0x600, 16);
   MOVK(x13, 0x2200, 48);
-  AMX(8, x13); //  2430 extrh y[192] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x13); //  2430 extrh y[192] = z[32].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x10, x16, 4194304);
-  AMX(8, x10); //  2417 extrh x[192] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x10); //  2417 extrh x[192] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x16, x13, 64);
   ADD(x16, x16, 2097152);
-  AMX(8, x16); //  2431 extrh y[256] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //  2431 extrh y[256] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x15, x13, -3840);
   ADD(x15, x15, -4190208);
-  AMX(8, x15); //  2428 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  2428 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x7, x0, 1024);
   MOVK(x7, 0x4300, 48);
-  AMX(3, x7); //  2448 sty y3,y4, [out+1024]                mlkem.py:32 > reductions.py:69
+  AMX(3, x7); //  2448 sty y3,y4, [out+1024]                mlkem.py:32 > reductions.py:73
   MOVK(x14, 0x343, 16);
-  AMX(18, x14); //  2434 vecint z[52:56].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x14); //  2434 vecint z[52:56].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x9, x2, 3136);
   ADD(x9, x9, 28672);
-  AMX(3, x9); //  2412 sty y0, [scratch+31808]              mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //  2412 sty y0, [scratch+31808]              mlkem.py:32 > reductions.py:73
   ADD(x12, x13, -192);
   ADD(x12, x12, -2097152);
-  AMX(8, x12); //  2429 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //  2429 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x6, x0, 896);
   MOVK(x6, 0x4700, 48);
-  AMX(3, x6); //  2446 sty y7,y0, [out+896]                 mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  2446 sty y7,y0, [out+896]                 mlkem.py:32 > reductions.py:73
   MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  2432 extrh y[192] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x13); //  2432 extrh y[192] = z[8].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x8, x15, -8388608);
-  AMX(8, x8); //  2433 extrh y[448] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //  2433 extrh y[448] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x10, 0x500, 16);
-  AMX(8, x10); //  2418 extrh x[192] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x10); //  2418 extrh x[192] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x11, x4, -8454144);
-  AMX(18, x11); //  2435 vecint z[16:20].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x11); //  2435 vecint z[16:20].32b -= x[192].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //  2419 extrh x[256] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x5); //  2419 extrh x[256] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x4, 0x5, 16);
-  AMX(18, x4); //  2423 vecint z[0:4].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //  2423 vecint z[0:4].32b -= x[320].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x16, x14, 8454144);
-  AMX(18, x16); //  2436 vecint z[60:64].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x16); //  2436 vecint z[60:64].32b -= x[256].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x15, x14, -8454144);
-  AMX(18, x15); //  2432 vecint z[44:48].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //  2432 vecint z[44:48].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x7, 0x5880, 0);
   MOVK(x7, 0x680, 16);
-  AMX(8, x7); //  2424 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x7); //  2424 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x14, x14, -12648448);
-  AMX(18, x14); //  2441 vecint z[40:44].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x14); //  2441 vecint z[40:44].32b -= x[128].i8 * y[128].u16 mlkem.py:32 > reductions.py:71
   ADD(x9, x13, 64);
   ADD(x9, x9, 2097152);
-  AMX(8, x9); //  2434 extrh y[256] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  2434 extrh y[256] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x12, x0, 256);
   MOVK(x12, 0x4300, 48);
-  AMX(3, x12); //  2451 sty y3,y4, [out+256]                 mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //  2451 sty y3,y4, [out+256]                 mlkem.py:32 > reductions.py:73
   ADD(x6, x5, 2093056);
   MOVK(x6, 0x2200, 48);
-  AMX(8, x6); //  2442 extrh x[256] = z[62].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //  2442 extrh x[256] = z[62].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x13, 0x4c80, 0);
   MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //  2438 extrh y[128] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x13); //  2438 extrh y[128] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x8, x0, 1984);
   MOVK(x8, 0x400, 48);
-  AMX(2, x8); //  2459 stx x4, [out+1984]                   mlkem.py:32 > reductions.py:69
+  AMX(2, x8); //  2459 stx x4, [out+1984]                   mlkem.py:32 > reductions.py:73
   ADD(x10, x6, -3136);
   ADD(x10, x10, -16773120);
-  AMX(8, x10); //  2439 extrh y[192] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //  2439 extrh y[192] = z[46].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x11, x6, -3264);
   ADD(x11, x11, -4190208);
-  AMX(8, x11); //  2437 extrh y[64] = z[58].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //  2437 extrh y[64] = z[58].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x5, x2, 2176);
   ADD(x5, x5, 16384);
   MOVK(x5, 0x5200, 48);
-  AMX(0, x5); //  2429 ldx x2,x3,x4,x5, [scratch+18560]     mlkem.py:32 > transforms.py:35
+  AMX(0, x5); //  2429 ldx x2,x3,x4,x5, [scratch+18560]     mlkem.py:32 > transforms.py:36
   MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //  2440 extrh y[256] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  2440 extrh y[256] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x4, x0, 1408);
   MOVK(x4, 0x4200, 48);
-  AMX(3, x4); //  2456 sty y2,y3, [out+1408]                mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //  2456 sty y2,y3, [out+1408]                mlkem.py:32 > reductions.py:73
   ADD(x16, x13, 8388608);
-  AMX(8, x16); //  2441 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //  2441 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x15, x10, 8388608);
-  AMX(8, x15); //  2443 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  2443 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x7, x4, 256);
-  AMX(3, x7); //  2460 sty y2,y3, [out+1664]                mlkem.py:32 > reductions.py:69
+  AMX(3, x7); //  2460 sty y2,y3, [out+1664]                mlkem.py:32 > reductions.py:73
   MOVK(x10, 0x580, 16);
-  AMX(8, x10); //  2444 extrh y[192] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //  2444 extrh y[192] = z[24].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x14, x12, 512);
-  AMX(3, x14); //  2462 sty y3,y4, [out+768]                 mlkem.py:32 > reductions.py:69
+  AMX(3, x14); //  2462 sty y3,y4, [out+768]                 mlkem.py:32 > reductions.py:73
   ADD(x12, x9, -12582912);
-  AMX(8, x12); //  2435 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //  2435 extrh y[256] = z[14].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x6, x10, -12582912);
-  AMX(8, x6); //  2436 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //  2436 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x13, x13, 3968);
   ADD(x13, x13, 12578816);
-  AMX(8, x13); //  2445 extrh y[0] = z[56].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x13); //  2445 extrh y[0] = z[56].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x8, x0, 1792);
   MOVK(x8, 0x4000, 48);
-  AMX(3, x8); //  2464 sty y0,y1, [out+1792]                mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //  2464 sty y0,y1, [out+1792]                mlkem.py:32 > reductions.py:73
   ADD(x11, x14, -384);
-  AMX(3, x11); //  2453 sty y3,y4, [out+384]                 mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //  2453 sty y3,y4, [out+384]                 mlkem.py:32 > reductions.py:73
   MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  2446 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  2446 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  2447 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //  2447 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x5, x14, -640);
-  AMX(3, x5); //  2466 sty y3,y4, [out+128]                 mlkem.py:32 > reductions.py:69
+  AMX(3, x5); //  2466 sty y3,y4, [out+128]                 mlkem.py:32 > reductions.py:73
   MOVK(x13, 0x500, 16);
-  AMX(8, x13); //  2448 extrh y[0] = z[16].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x13); //  2448 extrh y[0] = z[16].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   MOVK(x16, 0x640, 16);
-  AMX(8, x16); //  2449 extrh y[128] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //  2449 extrh y[128] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x15, 0x660, 16);
-  AMX(8, x15); //  2450 extrh y[192] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  2450 extrh y[192] = z[38].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x4, x3, 256);
   ADD(x4, x4, 16384);
   MOVK(x4, 0x400, 48);
-  AMX(1, x4); //  2436 ldy y4, [constants+16640]            mlkem.py:32 > transforms.py:35
+  AMX(1, x4); //  2436 ldy y4, [constants+16640]            mlkem.py:32 > transforms.py:36
   ADD(x7, x7, -512);
-  AMX(3, x7); //  2468 sty y2,y3, [out+1152]                mlkem.py:32 > reductions.py:69
+  AMX(3, x7); //  2468 sty y2,y3, [out+1152]                mlkem.py:32 > reductions.py:73
   ADD(x14, x4, 64);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  2437 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:35
+  AMX(1, x14); //  2437 ldy y3, [constants+16704]            mlkem.py:32 > transforms.py:36
   ADD(x12, x16, 14680064);
-  AMX(8, x12); //  2451 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //  2451 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x6, x9, 3904);
   ADD(x6, x6, 12578816);
-  AMX(8, x6); //  2452 extrh y[64] = z[18].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //  2452 extrh y[64] = z[18].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x8, x8, -1280);
-  AMX(3, x8); //  2470 sty y0,y1, [out+512]                 mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //  2470 sty y0,y1, [out+512]                 mlkem.py:32 > reductions.py:73
   ADD(x11, x13, 6291456);
-  AMX(8, x11); //  2453 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //  2453 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x9, x0, 640);
   MOVK(x9, 0x4700, 48);
-  AMX(3, x9); //  2472 sty y7,y0, [out+640]                 mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //  2472 sty y7,y0, [out+640]                 mlkem.py:32 > reductions.py:73
   MOVK(x6, 0x700, 16);
-  AMX(8, x6); //  2454 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //  2454 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x10, x0, 1536);
   MOVK(x10, 0x4100, 48);
-  AMX(3, x10); //  2474 sty y1,y2, [out+1536]                mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //  2474 sty y1,y2, [out+1536]                mlkem.py:32 > reductions.py:73
   ADD(x5, x6, 12582912);
-  AMX(8, x5); //  2455 extrh y[64] = z[60].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //  2455 extrh y[64] = z[60].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x13, x13, -14680064);
-  AMX(8, x13); //  2456 extrh y[0] = z[2].i32 >> 8 16b       mlkem.py:32 > reductions.py:69
+  AMX(8, x13); //  2456 extrh y[0] = z[2].i32 >> 8 16b       mlkem.py:32 > reductions.py:73
   MOVK(x16, 0x4dc0, 0);
   MOVK(x16, 0x400, 16);
-  AMX(8, x16); //  2457 extrh y[448] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //  2457 extrh y[448] = z[0].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x15, x9, -640);
-  AMX(3, x15); //  2476 sty y7,y0, [out]                     mlkem.py:32 > reductions.py:69
+  AMX(3, x15); //  2476 sty y7,y0, [out]                     mlkem.py:32 > reductions.py:73
   MOVK(x16, 0x680, 16);
-  AMX(8, x16); //  2458 extrh y[448] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //  2458 extrh y[448] = z[40].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x11, 0x6a0, 16);
-  AMX(8, x11); //  2459 extrh y[0] = z[42].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //  2459 extrh y[0] = z[42].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   MOVZ(x4, 0x180, 0);
   MOVK(x4, 0x802, 16);
   MOVK(x4, 0x4000, 48);
-  AMX(14, x4); //  2460 mac16 z[:].32b = x[128] (*) y[384]   mlkem.py:32 > transforms.py:35
+  AMX(14, x4); //  2460 mac16 z[:].32b = x[128] (*) y[384]   mlkem.py:32 > transforms.py:36
   MOVZ(x7, 0x140, 0);
   MOVK(x7, 0x403, 16);
   MOVK(x7, 0xc00, 32);
   MOVK(x7, 0x8000, 48);
-  AMX(20, x7); //  2464 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x7); //  2464 matint z[:].32b += x[192].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
   ADD(x14, x7, 4032);
   ADD(x14, x14, 61440);
-  AMX(20, x14); //  2468 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x14); //  2468 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
   ADD(x12, x7, 3968);
   ADD(x12, x12, 126976);
-  AMX(20, x12); //  2472 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x12); //  2472 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x8, x3, 384);
   ADD(x8, x8, 16384);
   MOVK(x8, 0x4200, 48);
-  AMX(1, x8); //  2445 ldy y2,y3, [constants+16768]         mlkem.py:32 > transforms.py:35
+  AMX(1, x8); //  2445 ldy y2,y3, [constants+16768]         mlkem.py:32 > transforms.py:36
   ADD(x9, x7, 3904);
   ADD(x9, x9, 192512);
-  AMX(20, x9); //  2476 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x9); //  2476 matint z[:].32b += x[384].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x6, x12, 131072);
-  AMX(20, x6); //  2480 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x6); //  2480 matint z[:].32b += x[448].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x10, x8, 128);
   MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  2447 ldy y3, [constants+16896]            mlkem.py:32 > transforms.py:35
+  AMX(1, x10); //  2447 ldy y3, [constants+16896]            mlkem.py:32 > transforms.py:36
   ADD(x5, x12, -327680);
-  AMX(20, x5); //  2484 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x5); //  2484 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x13, x8, 192);
   MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2448 ldy y2, [constants+16960]            mlkem.py:32 > transforms.py:35
+  AMX(1, x13); //  2448 ldy y2, [constants+16960]            mlkem.py:32 > transforms.py:36
   ADD(x15, x9, -327680);
-  AMX(20, x15); //  2488 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x15); //  2488 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x16, x8, 256);
-  AMX(1, x16); //  2449 ldy y2,y3, [constants+17024]         mlkem.py:32 > transforms.py:35
+  AMX(1, x16); //  2449 ldy y2,y3, [constants+17024]         mlkem.py:32 > transforms.py:36
   ADD(x11, x2, 2688);
   ADD(x11, x11, 16384);
   MOVK(x11, 0x5100, 48);
-  AMX(0, x11); //  2451 ldx x1,x2,x3,x4, [scratch+19072]     mlkem.py:32 > transforms.py:35
-  AMX(20, x15); //  2492 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(0, x11); //  2451 ldx x1,x2,x3,x4, [scratch+19072]     mlkem.py:32 > transforms.py:36
+  AMX(20, x15); //  2492 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x4, x13, 192);
-  AMX(1, x4); //  2455 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:35
+  AMX(1, x4); //  2455 ldy y2, [constants+17152]            mlkem.py:32 > transforms.py:36
   ADD(x7, x12, -196608);
-  AMX(20, x7); //  2496 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x7); //  2496 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x14, x10, 320);
-  AMX(1, x14); //  2456 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:35
+  AMX(1, x14); //  2456 ldy y3, [constants+17216]            mlkem.py:32 > transforms.py:36
   ADD(x12, x9, -196608);
-  AMX(20, x12); //  2500 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x12); //  2500 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x8, x5, 262144);
-  AMX(20, x8); //  2504 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x8); //  2504 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x9, x11, 256);
-  AMX(0, x9); //  2457 ldx x1,x2,x3,x4, [scratch+19328]     mlkem.py:32 > transforms.py:35
+  AMX(0, x9); //  2457 ldx x1,x2,x3,x4, [scratch+19328]     mlkem.py:32 > transforms.py:36
   ADD(x6, x16, 256);
-  AMX(1, x6); //  2461 ldy y2,y3, [constants+17280]         mlkem.py:32 > transforms.py:35
-  AMX(20, x15); //  2508 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x6); //  2461 ldy y2,y3, [constants+17280]         mlkem.py:32 > transforms.py:36
+  AMX(20, x15); //  2508 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x10, x13, 448);
-  AMX(1, x10); //  2463 ldy y2, [constants+17408]            mlkem.py:32 > transforms.py:35
-  AMX(20, x7); //  2512 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x12); //  2516 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x10); //  2463 ldy y2, [constants+17408]            mlkem.py:32 > transforms.py:36
+  AMX(20, x7); //  2512 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x12); //  2516 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x5, x14, 256);
-  AMX(1, x5); //  2464 ldy y3, [constants+17472]            mlkem.py:32 > transforms.py:35
-  AMX(20, x8); //  2520 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(1, x5); //  2464 ldy y3, [constants+17472]            mlkem.py:32 > transforms.py:36
+  AMX(20, x8); //  2520 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x13, x11, 768);
-  AMX(0, x13); //  2465 ldx x1,x2,x3,x4, [scratch+19840]     mlkem.py:32 > transforms.py:35
+  AMX(0, x13); //  2465 ldx x1,x2,x3,x4, [scratch+19840]     mlkem.py:32 > transforms.py:36
   ADD(x16, x11, 512);
   MOVK(x16, 0x5500, 48);
-  AMX(0, x16); //  2469 ldx x5,x6,x7,x0, [scratch+19584]     mlkem.py:32 > transforms.py:35
+  AMX(0, x16); //  2469 ldx x5,x6,x7,x0, [scratch+19584]     mlkem.py:32 > transforms.py:36
   ADD(x11, x6, 256);
-  AMX(1, x11); //  2473 ldy y2,y3, [constants+17536]         mlkem.py:32 > transforms.py:35
+  AMX(1, x11); //  2473 ldy y2,y3, [constants+17536]         mlkem.py:32 > transforms.py:36
   ADD(x4, x12, 131072);
-  AMX(20, x4); //  2524 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x4); //  2524 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
   ADD(x14, x7, 262144);
-  AMX(20, x14); //  2528 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x14); //  2528 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x9, x5, 768);
-  AMX(1, x9); //  2475 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:35
+  AMX(1, x9); //  2475 ldy y3, [constants+18240]            mlkem.py:32 > transforms.py:36
   ADD(x6, x0, 1280);
   MOVK(x6, 0x4700, 48);
-  AMX(3, x6); //  2478 sty y7,y0, [out+1280]                mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  2478 sty y7,y0, [out+1280]                mlkem.py:32 > reductions.py:73
   ADD(x15, x3, 1344);
   ADD(x15, x15, 16384);
-  AMX(1, x15); //  2476 ldy y0, [constants+17728]            mlkem.py:32 > transforms.py:35
+  AMX(1, x15); //  2476 ldy y0, [constants+17728]            mlkem.py:32 > transforms.py:36
   ADD(x10, x0, 1920);
   MOVK(x10, 0x100, 48);
-  AMX(3, x10); //  2480 sty y1, [out+1920]                   mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //  2480 sty y1, [out+1920]                   mlkem.py:32 > reductions.py:73
   ADD(x7, x15, -64);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2477 ldy y1, [constants+17664]            mlkem.py:32 > transforms.py:35
+  AMX(1, x7); //  2477 ldy y1, [constants+17664]            mlkem.py:32 > transforms.py:36
   ADD(x12, x15, 256);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  2478 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:35
+  AMX(1, x12); //  2478 ldy y7, [constants+17984]            mlkem.py:32 > transforms.py:36
   ADD(x5, x4, 4032);
   ADD(x5, x5, 126976);
-  AMX(20, x5); //  2532 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x5); //  2532 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   ADD(x8, x15, 704);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2479 ldy y2, [constants+18432]            mlkem.py:32 > transforms.py:35
+  AMX(1, x8); //  2479 ldy y2, [constants+18432]            mlkem.py:32 > transforms.py:36
   ADD(x13, x4, -128);
   ADD(x13, x13, -327680);
-  AMX(20, x13); //  2536 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x13); //  2536 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   ADD(x16, x16, 512);
-  AMX(0, x16); //  2480 ldx x5,x6,x7,x0, [scratch+20096]     mlkem.py:32 > transforms.py:35
+  AMX(0, x16); //  2480 ldx x5,x6,x7,x0, [scratch+20096]     mlkem.py:32 > transforms.py:36
   ADD(x11, x15, 64);
   MOVK(x11, 0x4000, 48);
-  AMX(1, x11); //  2484 ldy y0,y1, [constants+17792]         mlkem.py:32 > transforms.py:35
+  AMX(1, x11); //  2484 ldy y0,y1, [constants+17792]         mlkem.py:32 > transforms.py:36
   ADD(x9, x13, 65536);
-  AMX(20, x9); //  2540 matint z[:].32b += x[64].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x9); //  2540 matint z[:].32b += x[64].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   ADD(x6, x5, -327680);
-  AMX(20, x6); //  2544 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x6); //  2544 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   ADD(x15, x7, 512);
-  AMX(1, x15); //  2486 ldy y1, [constants+18176]            mlkem.py:32 > transforms.py:35
+  AMX(1, x15); //  2486 ldy y1, [constants+18176]            mlkem.py:32 > transforms.py:36
   ADD(x10, x3, 1536);
   ADD(x10, x10, 16384);
-  AMX(1, x10); //  2487 ldy y0, [constants+17920]            mlkem.py:32 > transforms.py:35
+  AMX(1, x10); //  2487 ldy y0, [constants+17920]            mlkem.py:32 > transforms.py:36
   ADD(x7, x13, 196608);
-  AMX(20, x7); //  2548 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x7); //  2548 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   ADD(x12, x4, -3776);
   ADD(x12, x12, -61440);
-  AMX(20, x12); //  2552 matint z[:].32b += x[256].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x12); //  2552 matint z[:].32b += x[256].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   ADD(x8, x10, 128);
   MOVK(x8, 0x4700, 48);
-  AMX(1, x8); //  2488 ldy y7,y0, [constants+18048]         mlkem.py:32 > transforms.py:35
+  AMX(1, x8); //  2488 ldy y7,y0, [constants+18048]         mlkem.py:32 > transforms.py:36
   ADD(x13, x4, 320);
-  AMX(20, x13); //  2556 matint z[:].32b += x[320].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x13); //  2556 matint z[:].32b += x[320].i16 (*) y[448].i16 mlkem.py:32 > transforms.py:36
   ADD(x16, x14, -192);
-  AMX(20, x16); //  2560 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x5); //  2564 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x16); //  2560 matint z[:].32b += x[384].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x5); //  2564 matint z[:].32b += x[448].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
   ADD(x11, x14, -393216);
-  AMX(20, x11); //  2568 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x11); //  2568 matint z[:].32b += x[0].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   ADD(x9, x10, 384);
   MOVK(x9, 0x4000, 48);
-  AMX(1, x9); //  2493 ldy y0,y1, [constants+18304]         mlkem.py:32 > transforms.py:35
+  AMX(1, x9); //  2493 ldy y0,y1, [constants+18304]         mlkem.py:32 > transforms.py:36
   ADD(x6, x10, 576);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2495 ldy y3, [constants+18496]            mlkem.py:32 > transforms.py:35
+  AMX(1, x6); //  2495 ldy y3, [constants+18496]            mlkem.py:32 > transforms.py:36
   ADD(x15, x10, -1472);
   MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  2496 ldy y7, [constants+16448]            mlkem.py:32 > reductions.py:65
+  AMX(1, x15); //  2496 ldy y7, [constants+16448]            mlkem.py:32 > reductions.py:69
   ADD(x10, x2, 3968);
   ADD(x10, x10, 16384);
   MOVK(x10, 0x5300, 48);
-  AMX(0, x10); //  2497 ldx x3,x4,x5,x6, [scratch+20352]     mlkem.py:32 > transforms.py:35
-  AMX(20, x7); //  2572 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+  AMX(0, x10); //  2497 ldx x3,x4,x5,x6, [scratch+20352]     mlkem.py:32 > transforms.py:36
+  AMX(20, x7); //  2572 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
   ADD(x12, x5, -196608);
-  AMX(20, x12); //  2576 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x4); //  2580 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
-  AMX(20, x14); //  2584 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+  AMX(20, x12); //  2576 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x4); //  2580 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
+  AMX(20, x14); //  2584 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
   MOVZ(x8, 0x5800, 0);
   MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  2590 extrh x[0] = z[20].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x8); //  2590 extrh x[0] = z[20].u32 8b            mlkem.py:32 > reductions.py:69
   MOVZ(x13, 0x5880, 0);
   MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  2591 extrh x[128] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x13); //  2591 extrh x[128] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x16, 0x5840, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  2592 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x16); //  2592 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
   MOVZ(x5, 0x59c0, 0);
   MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //  2593 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x5); //  2593 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x11, 0x5940, 0);
   MOVK(x11, 0x400, 16);
-  AMX(8, x11); //  2594 extrh x[320] = z[0].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x11); //  2594 extrh x[320] = z[0].u32 8b           mlkem.py:32 > reductions.py:69
   MOVZ(x9, 0x5900, 0);
   MOVK(x9, 0x580, 16);
-  AMX(8, x9); //  2595 extrh x[256] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //  2595 extrh x[256] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x4, 0x1c0, 0);
   MOVK(x4, 0x1c2, 16);
   MOVK(x4, 0xb000, 32);
-  AMX(18, x4); //  2608 vecint z[28:32].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //  2608 vecint z[28:32].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   ADD(x6, x13, 12582912);
-  AMX(8, x6); //  2596 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x6); //  2596 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x4, 0x5, 16);
-  AMX(18, x4); //  2611 vecint z[0:4].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //  2611 vecint z[0:4].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x11, 0x740, 16);
-  AMX(8, x11); //  2597 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x11); //  2597 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x4, 0x184, 16);
-  AMX(18, x4); //  2612 vecint z[24:28].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //  2612 vecint z[24:28].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x9, 0x700, 16);
-  AMX(8, x9); //  2598 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x9); //  2598 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x15, x4, -4456448);
-  AMX(18, x15); //  2607 vecint z[20:24].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x15); //  2607 vecint z[20:24].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   ADD(x10, x8, -4194304);
-  AMX(8, x10); //  2599 extrh x[0] = z[16].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //  2599 extrh x[0] = z[16].u32 8b            mlkem.py:32 > reductions.py:69
   MOVZ(x7, 0x5980, 0);
   MOVK(x7, 0x780, 16);
-  AMX(8, x7); //  2600 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x7); //  2600 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
   MOVZ(x12, 0x58c0, 0);
   MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //  2601 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x12); //  2601 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
   ADD(x14, x4, -12648448);
-  AMX(18, x14); //  2618 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x14); //  2618 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   ADD(x8, x4, -8650752);
-  AMX(18, x8); //  2616 vecint z[16:20].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x8); //  2616 vecint z[16:20].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x13, 0x58c0, 0);
   MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //  2602 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+  AMX(8, x13); //  2602 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
   MOVK(x10, 0x640, 16);
-  AMX(8, x10); //  2603 extrh x[0] = z[36].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x10); //  2603 extrh x[0] = z[36].u32 8b            mlkem.py:32 > reductions.py:69
   ADD(x5, x4, 12320768);
-  AMX(18, x5); //  2620 vecint z[36:40].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //  2620 vecint z[36:40].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x4, 0x41, 16);
-  AMX(18, x4); //  2609 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x4); //  2609 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x6, 0x5840, 0);
   MOVK(x6, 0x600, 16);
-  AMX(8, x6); //  2604 extrh x[64] = z[32].u32 8b           mlkem.py:32 > reductions.py:65
+  AMX(8, x6); //  2604 extrh x[64] = z[32].u32 8b           mlkem.py:32 > reductions.py:69
   ADD(x11, x5, -4128768);
-  AMX(18, x11); //  2621 vecint z[32:36].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //  2621 vecint z[32:36].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x6, 0x480, 16);
-  AMX(8, x6); //  2605 extrh x[64] = z[8].u32 8b            mlkem.py:32 > reductions.py:65
+  AMX(8, x6); //  2605 extrh x[64] = z[8].u32 8b            mlkem.py:32 > reductions.py:69
   ADD(x9, x4, 4194304);
-  AMX(18, x9); //  2622 vecint z[8:12].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x9); //  2622 vecint z[8:12].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   ADD(x15, x5, 4325376);
-  AMX(18, x15); //  2613 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x15); //  2613 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   ADD(x7, x5, 8585216);
-  AMX(18, x7); //  2619 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x7); //  2619 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   ADD(x8, x5, 12845056);
-  AMX(18, x8); //  2615 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x8); //  2615 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVK(x5, 0x345, 16);
-  AMX(18, x5); //  2614 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x5); //  2614 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   ADD(x10, x5, 4259840);
-  AMX(18, x10); //  2617 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x10); //  2617 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   ADD(x11, x5, 8519680);
-  AMX(18, x11); //  2610 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+  AMX(18, x11); //  2610 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
   MOVZ(x6, 0x1000, 32);
   MOVK(x6, 0xa002, 48);
-  AMX(20, x6); //  2626 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x6); //  2626 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x9, x6, 1048576);
-  AMX(20, x9); //  2630 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x9); //  2630 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x15, x6, 2097152);
-  AMX(20, x15); //  2634 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x15); //  2634 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   ADD(x7, x6, 3145728);
-  AMX(20, x7); //  2638 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+  AMX(20, x7); //  2638 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
   MOVZ(x8, 0x5800, 0);
   MOVK(x8, 0x400, 16);
-  AMX(8, x8); //  2644 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
-  AMX(8, x16); //  2645 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+  AMX(8, x8); //  2644 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
+  AMX(8, x16); //  2645 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
   MOVZ(x5, 0x5880, 0);
   MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  2646 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
-  AMX(8, x12); //  2647 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x5); //  2646 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
+  AMX(8, x12); //  2647 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x10, 0x5900, 0);
   MOVK(x10, 0x500, 16);
-  AMX(8, x10); //  2648 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x10); //  2648 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x11, 0x5940, 0);
   MOVK(x11, 0x540, 16);
-  AMX(8, x11); //  2649 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x11); //  2649 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x6, 0x5980, 0);
   MOVK(x6, 0x580, 16);
-  AMX(8, x6); //  2650 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x6); //  2650 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x9, 0x59c0, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  2651 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x9); //  2651 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x15, x4, -4259840);
-  AMX(18, x15); //  2661 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x15); //  2661 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x8, 0x600, 16);
-  AMX(8, x8); //  2652 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
-  AMX(18, x4); //  2662 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(8, x8); //  2652 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
+  AMX(18, x4); //  2662 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x16, 0x640, 16);
-  AMX(8, x16); //  2653 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+  AMX(8, x16); //  2653 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
   ADD(x7, x4, 4259840);
-  AMX(18, x7); //  2663 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x7); //  2663 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x5, 0x680, 16);
-  AMX(8, x5); //  2654 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
-  AMX(18, x14); //  2664 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
-  AMX(8, x13); //  2655 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x5); //  2654 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
+  AMX(18, x14); //  2664 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
+  AMX(8, x13); //  2655 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x12, x4, 12779520);
-  AMX(18, x12); //  2665 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x12); //  2665 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x10, 0x700, 16);
-  AMX(8, x10); //  2656 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x10); //  2656 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
   MOVK(x4, 0x145, 16);
-  AMX(18, x4); //  2666 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //  2666 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x11, 0x740, 16);
-  AMX(8, x11); //  2657 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x11); //  2657 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x6, x14, 12779520);
-  AMX(18, x6); //  2667 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x6); //  2667 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVZ(x9, 0x5980, 0);
   MOVK(x9, 0x780, 16);
-  AMX(8, x9); //  2658 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x9); //  2658 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
   MOVZ(x15, 0x4c40, 0);
   MOVK(x15, 0x400, 16);
   MOVK(x15, 0x2200, 48);
-  AMX(8, x15); //  2667 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  2667 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   MOVK(x14, 0x1c7, 16);
-  AMX(18, x14); //  2668 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x14); //  2668 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   ADD(x8, x15, 64);
   ADD(x8, x8, 2097152);
-  AMX(8, x8); //  2668 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //  2668 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   MOVZ(x16, 0x59c0, 0);
   MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //  2659 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+  AMX(8, x16); //  2659 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
   ADD(x7, x15, 128);
   ADD(x7, x7, 4194304);
-  AMX(8, x7); //  2669 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //  2669 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x5, x15, 4032);
   ADD(x5, x5, 6287360);
-  AMX(8, x5); //  2670 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //  2670 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:73
   ADD(x13, x4, 12255232);
-  AMX(18, x13); //  2669 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x13); //  2669 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   ADD(x12, x4, 16515072);
-  AMX(18, x12); //  2670 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x12); //  2670 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x4, 0x282, 16);
-  AMX(18, x4); //  2671 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //  2671 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x6, 0x2c3, 16);
-  AMX(18, x6); //  2672 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x6); //  2672 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x14, 0x304, 16);
-  AMX(18, x14); //  2673 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x14); //  2673 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   ADD(x10, x4, 12779520);
-  AMX(18, x10); //  2674 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x10); //  2674 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   MOVK(x4, 0x386, 16);
-  AMX(18, x4); //  2675 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x4); //  2675 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   ADD(x11, x0, 2048);
   MOVK(x11, 0x4100, 48);
-  AMX(3, x11); //  2685 sty y1,y2, [out+2048]                mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //  2685 sty y1,y2, [out+2048]                mlkem.py:32 > reductions.py:73
   ADD(x9, x15, 8388608);
-  AMX(8, x9); //  2671 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  2671 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x15, x8, 8388608);
-  AMX(8, x15); //  2672 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  2672 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   MOVK(x6, 0x3c7, 16);
-  AMX(18, x6); //  2676 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+  AMX(18, x6); //  2676 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
   ADD(x8, x0, 2176);
   MOVK(x8, 0x300, 48);
-  AMX(3, x8); //  2687 sty y3, [out+2176]                   mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //  2687 sty y3, [out+2176]                   mlkem.py:32 > reductions.py:73
   ADD(x16, x7, 8388608);
-  AMX(8, x16); //  2673 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //  2673 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x7, x0, 2240);
-  AMX(3, x7); //  2688 sty y0, [out+2240]                   mlkem.py:32 > reductions.py:69
+  AMX(3, x7); //  2688 sty y0, [out+2240]                   mlkem.py:32 > reductions.py:73
   ADD(x5, x5, 8388608);
-  AMX(8, x5); //  2674 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //  2674 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   MOVK(x9, 0x4800, 0);
   MOVK(x9, 0x7e0, 16);
-  AMX(8, x9); //  2682 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  2682 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x13, x11, 256);
-  AMX(3, x13); //  2689 sty y1,y2, [out+2304]                mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //  2689 sty y1,y2, [out+2304]                mlkem.py:32 > reductions.py:73
   ADD(x12, x5, 64);
   ADD(x12, x12, 2097152);
-  AMX(8, x12); //  2675 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //  2675 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x14, x15, 8388608);
-  AMX(8, x14); //  2676 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //  2676 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x10, x8, 256);
-  AMX(3, x10); //  2691 sty y3, [out+2432]                   mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //  2691 sty y3, [out+2432]                   mlkem.py:32 > reductions.py:73
   ADD(x4, x16, 8388608);
-  AMX(8, x4); //  2677 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //  2677 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x11, x0, 2496);
-  AMX(3, x11); //  2692 sty y0, [out+2496]                   mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //  2692 sty y0, [out+2496]                   mlkem.py:32 > reductions.py:73
   ADD(x15, x5, 8388608);
-  AMX(8, x15); //  2678 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  2678 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x6, x13, 256);
   ADD(x8, x2, 128);
   ADD(x8, x8, 20480);
@@ -5258,535 +5258,535 @@ __attribute__((noinline)) static void amx_mlkem_intt32_m3_body(uint64_t x0, uint
   ADD(x13, x13, 131072);
   MOVZ(x12, 0x6, 0);
   do { // for i0 < 6
-    AMX(3, x6); //  2693 sty y1,y2, [out+2048*i0+2560]        mlkem.py:32 > reductions.py:69
-    AMX(8, x16); //  2679 extrh y[64] = z[24].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(3, x6); //  2693 sty y1,y2, [out+2048*i0+2560]        mlkem.py:32 > reductions.py:73
+    AMX(8, x16); //  2679 extrh y[64] = z[24].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x14, x16, 64);
     ADD(x14, x14, 2097152);
-    AMX(8, x14); //  2680 extrh y[128] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x14); //  2680 extrh y[128] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x10, x6, 128);
     MOVK(x10, 0x300, 48);
-    AMX(3, x10); //  2695 sty y3, [out+2048*i0+2688]           mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  2695 sty y3, [out+2048*i0+2688]           mlkem.py:32 > reductions.py:73
     ADD(x4, x16, 128);
     ADD(x4, x4, 4194304);
-    AMX(8, x4); //  2681 extrh y[192] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  2681 extrh y[192] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x11, x6, 192);
     MOVK(x11, 0x0, 48);
-    AMX(3, x11); //  2696 sty y0, [out+2048*i0+2752]           mlkem.py:32 > reductions.py:69
+    AMX(3, x11); //  2696 sty y0, [out+2048*i0+2752]           mlkem.py:32 > reductions.py:73
     ADD(x15, x16, 4032);
     ADD(x15, x15, 6287360);
-    AMX(8, x15); //  2683 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x15); //  2683 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x14, x11, 1280);
-    AMX(2, x14); //  2699 stx x0, [out+2048*i0+4032]           mlkem.py:32 > reductions.py:69
-    AMX(0, x8); //  2672 ldx x0,x1,x2,x3, [scratch+2048*i0+20608] mlkem.py:32 > transforms.py:35
+    AMX(2, x14); //  2699 stx x0, [out+2048*i0+4032]           mlkem.py:32 > reductions.py:73
+    AMX(0, x8); //  2672 ldx x0,x1,x2,x3, [scratch+2048*i0+20608] mlkem.py:32 > transforms.py:36
     ADD(x10, x6, 256);
-    AMX(3, x10); //  2697 sty y1,y2, [out+2048*i0+2816]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  2697 sty y1,y2, [out+2048*i0+2816]        mlkem.py:32 > reductions.py:73
     ADD(x4, x16, 8388608);
-    AMX(8, x4); //  2684 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  2684 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x11, x16, 64);
     ADD(x11, x11, 10485760);
-    AMX(8, x11); //  2685 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x11); //  2685 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x15, x6, 384);
     MOVK(x15, 0x300, 48);
-    AMX(3, x15); //  2700 sty y3, [out+2048*i0+2944]           mlkem.py:32 > reductions.py:69
+    AMX(3, x15); //  2700 sty y3, [out+2048*i0+2944]           mlkem.py:32 > reductions.py:73
     ADD(x14, x16, 128);
     ADD(x14, x14, 12582912);
-    AMX(8, x14); //  2686 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x14); //  2686 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x10, x6, 448);
     MOVK(x10, 0x0, 48);
-    AMX(3, x10); //  2701 sty y0, [out+2048*i0+3008]           mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  2701 sty y0, [out+2048*i0+3008]           mlkem.py:32 > reductions.py:73
     ADD(x4, x16, 4032);
     ADD(x4, x4, 14675968);
-    AMX(8, x4); //  2687 extrh y[0] = z[38].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  2687 extrh y[0] = z[38].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x11, x8, 256);
     MOVK(x11, 0x5400, 48);
-    AMX(0, x11); //  2676 ldx x4,x5,x6,x7, [scratch+2048*i0+20864] mlkem.py:32 > transforms.py:35
+    AMX(0, x11); //  2676 ldx x4,x5,x6,x7, [scratch+2048*i0+20864] mlkem.py:32 > transforms.py:36
     ADD(x15, x6, 512);
-    AMX(3, x15); //  2702 sty y1,y2, [out+2048*i0+3072]        mlkem.py:32 > reductions.py:69
+    AMX(3, x15); //  2702 sty y1,y2, [out+2048*i0+3072]        mlkem.py:32 > reductions.py:73
     ADD(x14, x16, 0);
     MOVK(x14, 0x680, 16);
-    AMX(8, x14); //  2688 extrh y[64] = z[40].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x14); //  2688 extrh y[64] = z[40].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x10, x16, 64);
     MOVK(x10, 0x6a0, 16);
-    AMX(8, x10); //  2689 extrh y[128] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //  2689 extrh y[128] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x6, 640);
     MOVK(x4, 0x300, 48);
-    AMX(3, x4); //  2704 sty y3, [out+2048*i0+3200]           mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  2704 sty y3, [out+2048*i0+3200]           mlkem.py:32 > reductions.py:73
     ADD(x11, x16, 128);
     MOVK(x11, 0x6c0, 16);
-    AMX(8, x11); //  2690 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x11); //  2690 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x15, x6, 704);
     MOVK(x15, 0x0, 48);
-    AMX(3, x15); //  2705 sty y0, [out+2048*i0+3264]           mlkem.py:32 > reductions.py:69
+    AMX(3, x15); //  2705 sty y0, [out+2048*i0+3264]           mlkem.py:32 > reductions.py:73
     ADD(x14, x16, -64);
     MOVK(x14, 0x6e0, 16);
-    AMX(8, x14); //  2691 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x14); //  2691 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x10, x6, 768);
-    AMX(3, x10); //  2706 sty y1,y2, [out+2048*i0+3328]        mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  2706 sty y1,y2, [out+2048*i0+3328]        mlkem.py:32 > reductions.py:73
     ADD(x4, x16, 0);
     MOVK(x4, 0x700, 16);
-    AMX(8, x4); //  2692 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  2692 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x11, x16, 64);
     MOVK(x11, 0x720, 16);
-    AMX(8, x11); //  2693 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x11); //  2693 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x15, x6, 896);
     MOVK(x15, 0x300, 48);
-    AMX(3, x15); //  2708 sty y3, [out+2048*i0+3456]           mlkem.py:32 > reductions.py:69
+    AMX(3, x15); //  2708 sty y3, [out+2048*i0+3456]           mlkem.py:32 > reductions.py:73
     ADD(x14, x16, 128);
     MOVK(x14, 0x740, 16);
-    AMX(8, x14); //  2694 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x14); //  2694 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x10, x6, 960);
     MOVK(x10, 0x0, 48);
-    AMX(3, x10); //  2709 sty y0, [out+2048*i0+3520]           mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  2709 sty y0, [out+2048*i0+3520]           mlkem.py:32 > reductions.py:73
     ADD(x4, x16, -64);
     MOVK(x4, 0x760, 16);
-    AMX(8, x4); //  2695 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  2695 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x11, x6, 1024);
-    AMX(3, x11); //  2710 sty y1,y2, [out+2048*i0+3584]        mlkem.py:32 > reductions.py:69
+    AMX(3, x11); //  2710 sty y1,y2, [out+2048*i0+3584]        mlkem.py:32 > reductions.py:73
     ADD(x15, x16, 0);
     MOVK(x15, 0x780, 16);
-    AMX(8, x15); //  2696 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x15); //  2696 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x14, x16, 64);
     MOVK(x14, 0x7a0, 16);
-    AMX(8, x14); //  2697 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x14); //  2697 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x10, x6, 1152);
     MOVK(x10, 0x300, 48);
-    AMX(3, x10); //  2712 sty y3, [out+2048*i0+3712]           mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  2712 sty y3, [out+2048*i0+3712]           mlkem.py:32 > reductions.py:73
     ADD(x4, x16, 128);
     MOVK(x4, 0x7c0, 16);
-    AMX(8, x4); //  2698 extrh y[192] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x4); //  2698 extrh y[192] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     MOVZ(x11, 0x180, 0);
     MOVK(x11, 0x800, 16);
     MOVK(x11, 0x4000, 48);
-    AMX(14, x11); //  2699 mac16 z[:].32b = x[0] (*) y[384]     mlkem.py:32 > transforms.py:35
+    AMX(14, x11); //  2699 mac16 z[:].32b = x[0] (*) y[384]     mlkem.py:32 > transforms.py:36
     ADD(x15, x6, 1216);
     MOVK(x15, 0x0, 48);
-    AMX(3, x15); //  2713 sty y0, [out+2048*i0+3776]           mlkem.py:32 > reductions.py:69
-    AMX(1, x7); //  2689 ldy y0, [constants+16704]            mlkem.py:32 > transforms.py:35
+    AMX(3, x15); //  2713 sty y0, [out+2048*i0+3776]           mlkem.py:32 > reductions.py:73
+    AMX(1, x7); //  2689 ldy y0, [constants+16704]            mlkem.py:32 > transforms.py:36
     ADD(x14, x5, -3776);
     ADD(x14, x14, -126976);
-    AMX(20, x14); //  2703 matint z[:].32b += x[64].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x14); //  2703 matint z[:].32b += x[64].i16 (*) y[320].i16 mlkem.py:32 > transforms.py:36
     ADD(x10, x5, -3840);
     ADD(x10, x10, -61440);
-    AMX(20, x10); //  2707 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x5); //  2711 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x10); //  2707 matint z[:].32b += x[128].i16 (*) y[256].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x5); //  2711 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     ADD(x4, x7, 256);
-    AMX(1, x4); //  2690 ldy y0, [constants+16960]            mlkem.py:32 > transforms.py:35
+    AMX(1, x4); //  2690 ldy y0, [constants+16960]            mlkem.py:32 > transforms.py:36
     ADD(x11, x8, 512);
-    AMX(0, x11); //  2691 ldx x0,x1,x2,x3, [scratch+2048*i0+21120] mlkem.py:32 > transforms.py:35
+    AMX(0, x11); //  2691 ldx x0,x1,x2,x3, [scratch+2048*i0+21120] mlkem.py:32 > transforms.py:36
     ADD(x15, x6, 1280);
-    AMX(3, x15); //  2714 sty y1,y2, [out+2048*i0+3840]        mlkem.py:32 > reductions.py:69
+    AMX(3, x15); //  2714 sty y1,y2, [out+2048*i0+3840]        mlkem.py:32 > reductions.py:73
     ADD(x14, x7, 64);
     MOVK(x14, 0x4100, 48);
-    AMX(1, x14); //  2695 ldy y1,y2, [constants+16768]         mlkem.py:32 > transforms.py:35
+    AMX(1, x14); //  2695 ldy y1,y2, [constants+16768]         mlkem.py:32 > transforms.py:36
     ADD(x10, x6, 1408);
     MOVK(x10, 0x300, 48);
-    AMX(3, x10); //  2716 sty y3, [out+2048*i0+3968]           mlkem.py:32 > reductions.py:69
+    AMX(3, x10); //  2716 sty y3, [out+2048*i0+3968]           mlkem.py:32 > reductions.py:73
     ADD(x4, x7, 192);
     MOVK(x4, 0x300, 48);
-    AMX(1, x4); //  2697 ldy y3, [constants+16896]            mlkem.py:32 > transforms.py:35
-    AMX(20, x9); //  2715 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x13); //  2719 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x4); //  2697 ldy y3, [constants+16896]            mlkem.py:32 > transforms.py:36
+    AMX(20, x9); //  2715 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x13); //  2719 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x14, 256);
-    AMX(1, x11); //  2698 ldy y1,y2, [constants+17024]         mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2698 ldy y1,y2, [constants+17024]         mlkem.py:32 > transforms.py:36
     ADD(x15, x5, 192);
     ADD(x15, x15, 196608);
-    AMX(20, x15); //  2723 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x15); //  2723 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     ADD(x14, x4, 256);
-    AMX(1, x14); //  2700 ldy y3, [constants+17152]            mlkem.py:32 > transforms.py:35
+    AMX(1, x14); //  2700 ldy y3, [constants+17152]            mlkem.py:32 > transforms.py:36
     ADD(x10, x5, 262144);
-    AMX(20, x10); //  2727 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x10); //  2727 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     ADD(x4, x7, 512);
-    AMX(1, x4); //  2701 ldy y0, [constants+17216]            mlkem.py:32 > transforms.py:35
+    AMX(1, x4); //  2701 ldy y0, [constants+17216]            mlkem.py:32 > transforms.py:36
     ADD(x11, x8, 768);
     MOVK(x11, 0x5400, 48);
-    AMX(0, x11); //  2702 ldx x4,x5,x6,x7, [scratch+2048*i0+21376] mlkem.py:32 > transforms.py:35
+    AMX(0, x11); //  2702 ldx x4,x5,x6,x7, [scratch+2048*i0+21376] mlkem.py:32 > transforms.py:36
     ADD(x14, x9, -262144);
-    AMX(20, x14); //  2731 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x14); //  2731 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     ADD(x4, x13, -262144);
-    AMX(20, x4); //  2735 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x4); //  2735 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 576);
     MOVK(x11, 0x4100, 48);
-    AMX(1, x11); //  2706 ldy y1,y2, [constants+17280]         mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2706 ldy y1,y2, [constants+17280]         mlkem.py:32 > transforms.py:36
     ADD(x11, x15, -262144);
-    AMX(20, x11); //  2739 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x11); //  2739 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 704);
     MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  2708 ldy y3, [constants+17408]            mlkem.py:32 > transforms.py:35
-    AMX(20, x5); //  2743 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2708 ldy y3, [constants+17408]            mlkem.py:32 > transforms.py:36
+    AMX(20, x5); //  2743 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 768);
-    AMX(1, x11); //  2709 ldy y0, [constants+17472]            mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2709 ldy y0, [constants+17472]            mlkem.py:32 > transforms.py:36
     ADD(x11, x8, 1024);
-    AMX(0, x11); //  2710 ldx x0,x1,x2,x3, [scratch+2048*i0+21632] mlkem.py:32 > transforms.py:35
-    AMX(20, x9); //  2747 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x13); //  2751 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    AMX(0, x11); //  2710 ldx x0,x1,x2,x3, [scratch+2048*i0+21632] mlkem.py:32 > transforms.py:36
+    AMX(20, x9); //  2747 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x13); //  2751 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 832);
     MOVK(x11, 0x4100, 48);
-    AMX(1, x11); //  2714 ldy y1,y2, [constants+17536]         mlkem.py:32 > transforms.py:35
-    AMX(20, x15); //  2755 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2714 ldy y1,y2, [constants+17536]         mlkem.py:32 > transforms.py:36
+    AMX(20, x15); //  2755 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 960);
     MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  2716 ldy y3, [constants+17664]            mlkem.py:32 > transforms.py:35
-    AMX(20, x10); //  2759 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2716 ldy y3, [constants+17664]            mlkem.py:32 > transforms.py:36
+    AMX(20, x10); //  2759 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 1024);
-    AMX(1, x11); //  2717 ldy y0, [constants+17728]            mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2717 ldy y0, [constants+17728]            mlkem.py:32 > transforms.py:36
     ADD(x11, x8, 1280);
     MOVK(x11, 0x5400, 48);
-    AMX(0, x11); //  2718 ldx x4,x5,x6,x7, [scratch+2048*i0+21888] mlkem.py:32 > transforms.py:35
-    AMX(20, x14); //  2763 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x4); //  2767 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    AMX(0, x11); //  2718 ldx x4,x5,x6,x7, [scratch+2048*i0+21888] mlkem.py:32 > transforms.py:36
+    AMX(20, x14); //  2763 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x4); //  2767 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 1088);
     MOVK(x11, 0x4100, 48);
-    AMX(1, x11); //  2722 ldy y1,y2, [constants+17792]         mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2722 ldy y1,y2, [constants+17792]         mlkem.py:32 > transforms.py:36
     ADD(x11, x15, -262144);
-    AMX(20, x11); //  2771 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x11); //  2771 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 1216);
     MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  2724 ldy y3, [constants+17920]            mlkem.py:32 > transforms.py:35
-    AMX(20, x5); //  2775 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2724 ldy y3, [constants+17920]            mlkem.py:32 > transforms.py:36
+    AMX(20, x5); //  2775 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 1280);
-    AMX(1, x11); //  2725 ldy y0, [constants+17984]            mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2725 ldy y0, [constants+17984]            mlkem.py:32 > transforms.py:36
     ADD(x11, x8, 1536);
-    AMX(0, x11); //  2726 ldx x0,x1,x2,x3, [scratch+2048*i0+22144] mlkem.py:32 > transforms.py:35
-    AMX(20, x9); //  2779 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x13); //  2783 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    AMX(0, x11); //  2726 ldx x0,x1,x2,x3, [scratch+2048*i0+22144] mlkem.py:32 > transforms.py:36
+    AMX(20, x9); //  2779 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x13); //  2783 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 1344);
     MOVK(x11, 0x4100, 48);
-    AMX(1, x11); //  2730 ldy y1,y2, [constants+18048]         mlkem.py:32 > transforms.py:35
-    AMX(20, x15); //  2787 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2730 ldy y1,y2, [constants+18048]         mlkem.py:32 > transforms.py:36
+    AMX(20, x15); //  2787 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 1472);
     MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  2732 ldy y3, [constants+18176]            mlkem.py:32 > transforms.py:35
-    AMX(20, x10); //  2791 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2732 ldy y3, [constants+18176]            mlkem.py:32 > transforms.py:36
+    AMX(20, x10); //  2791 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x7, 1536);
-    AMX(1, x11); //  2733 ldy y0, [constants+18240]            mlkem.py:32 > transforms.py:35
-    AMX(20, x14); //  2795 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x11); //  2733 ldy y0, [constants+18240]            mlkem.py:32 > transforms.py:36
+    AMX(20, x14); //  2795 matint z[:].32b += x[0].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     ADD(x11, x8, 1792);
     MOVK(x11, 0x5400, 48);
-    AMX(0, x11); //  2734 ldx x4,x5,x6,x7, [scratch+2048*i0+22400] mlkem.py:32 > transforms.py:35
-    AMX(20, x4); //  2799 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    AMX(0, x11); //  2734 ldx x4,x5,x6,x7, [scratch+2048*i0+22400] mlkem.py:32 > transforms.py:36
+    AMX(20, x4); //  2799 matint z[:].32b += x[64].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     ADD(x14, x7, 1600);
     MOVK(x14, 0x4100, 48);
-    AMX(1, x14); //  2738 ldy y1,y2, [constants+18304]         mlkem.py:32 > transforms.py:35
+    AMX(1, x14); //  2738 ldy y1,y2, [constants+18304]         mlkem.py:32 > transforms.py:36
     ADD(x11, x15, -262144);
-    AMX(20, x11); //  2803 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x5); //  2807 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x9); //  2811 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:35
+    AMX(20, x11); //  2803 matint z[:].32b += x[128].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x5); //  2807 matint z[:].32b += x[192].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x9); //  2811 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:32 > transforms.py:36
     ADD(x4, x7, 1728);
     MOVK(x4, 0x300, 48);
-    AMX(1, x4); //  2740 ldy y3, [constants+18432]            mlkem.py:32 > transforms.py:35
-    AMX(20, x13); //  2815 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x4); //  2740 ldy y3, [constants+18432]            mlkem.py:32 > transforms.py:36
+    AMX(20, x13); //  2815 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:32 > transforms.py:36
     ADD(x14, x7, 1792);
-    AMX(1, x14); //  2741 ldy y0, [constants+18496]            mlkem.py:32 > transforms.py:35
-    AMX(20, x15); //  2819 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:35
-    AMX(20, x10); //  2823 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:35
+    AMX(1, x14); //  2741 ldy y0, [constants+18496]            mlkem.py:32 > transforms.py:36
+    AMX(20, x15); //  2819 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:32 > transforms.py:36
+    AMX(20, x10); //  2823 matint z[:].32b += x[448].i16 (*) y[0].i16 mlkem.py:32 > transforms.py:36
     MOVZ(x11, 0x5800, 0);
     MOVK(x11, 0x400, 16);
-    AMX(8, x11); //  2829 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:65
+    AMX(8, x11); //  2829 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x5840, 0);
     MOVK(x4, 0x440, 16);
-    AMX(8, x4); //  2830 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //  2830 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:69
     MOVZ(x14, 0x5880, 0);
     MOVK(x14, 0x480, 16);
-    AMX(8, x14); //  2831 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:65
+    AMX(8, x14); //  2831 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:69
     MOVZ(x15, 0x58c0, 0);
     MOVK(x15, 0x4c0, 16);
-    AMX(8, x15); //  2832 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x15); //  2832 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x10, 0x5900, 0);
     MOVK(x10, 0x500, 16);
-    AMX(8, x10); //  2833 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x10); //  2833 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x11, 0x5940, 0);
     MOVK(x11, 0x540, 16);
-    AMX(8, x11); //  2834 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x11); //  2834 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x5980, 0);
     MOVK(x4, 0x580, 16);
-    AMX(8, x4); //  2835 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //  2835 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x14, 0x59c0, 0);
     MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //  2836 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x14); //  2836 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x15, 0x1c0, 0);
     MOVK(x15, 0xb000, 32);
     MOVK(x15, 0x8000, 48);
-    AMX(18, x15); //  2846 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x15); //  2846 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x10, x15, 4259840);
-    AMX(18, x10); //  2847 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x10); //  2847 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x11, x15, 8519680);
-    AMX(18, x11); //  2848 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x11); //  2848 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x4, x15, 12779520);
-    AMX(18, x4); //  2849 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //  2849 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x14, 0x5800, 0);
     MOVK(x14, 0x600, 16);
-    AMX(8, x14); //  2837 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:65
+    AMX(8, x14); //  2837 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:69
     MOVZ(x15, 0x5840, 0);
     MOVK(x15, 0x640, 16);
-    AMX(8, x15); //  2838 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:65
+    AMX(8, x15); //  2838 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:69
     MOVZ(x10, 0x5880, 0);
     MOVK(x10, 0x680, 16);
-    AMX(8, x10); //  2839 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x10); //  2839 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:69
     MOVZ(x11, 0x58c0, 0);
     MOVK(x11, 0x6c0, 16);
-    AMX(8, x11); //  2840 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x11); //  2840 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:69
     ADD(x4, x4, 4259840);
-    AMX(18, x4); //  2850 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //  2850 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x14, 0x5900, 0);
     MOVK(x14, 0x700, 16);
-    AMX(8, x14); //  2841 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x14); //  2841 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:69
     ADD(x15, x4, 4259840);
-    AMX(18, x15); //  2851 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x15); //  2851 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x10, 0x5940, 0);
     MOVK(x10, 0x740, 16);
-    AMX(8, x10); //  2842 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x10); //  2842 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:69
     ADD(x11, x4, 8519680);
-    AMX(18, x11); //  2852 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x11); //  2852 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x4, 0x5980, 0);
     MOVK(x4, 0x780, 16);
-    AMX(8, x4); //  2843 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x4); //  2843 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:69
     ADD(x14, x11, 4259840);
-    AMX(18, x14); //  2853 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x14); //  2853 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x15, 0x59c0, 0);
     MOVK(x15, 0x7c0, 16);
-    AMX(8, x15); //  2844 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:65
+    AMX(8, x15); //  2844 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:69
     ADD(x10, x11, 7995392);
-    AMX(18, x10); //  2854 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x10); //  2854 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x11, x11, 12255232);
-    AMX(18, x11); //  2855 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x11); //  2855 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x4, x10, 8519680);
-    AMX(18, x4); //  2856 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //  2856 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x14, x10, 12779520);
-    AMX(18, x14); //  2857 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x14); //  2857 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVK(x10, 0x304, 16);
-    AMX(18, x10); //  2858 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x10); //  2858 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVK(x11, 0x345, 16);
-    AMX(18, x11); //  2859 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x11); //  2859 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVK(x4, 0x386, 16);
-    AMX(18, x4); //  2860 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x4); //  2860 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     ADD(x15, x10, 12779520);
-    AMX(18, x15); //  2861 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:65
+    AMX(18, x15); //  2861 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:69
     MOVZ(x14, 0x1000, 32);
     MOVK(x14, 0xa002, 48);
-    AMX(20, x14); //  2865 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x14); //  2865 matint z[0::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x10, x14, 1048576);
-    AMX(20, x10); //  2869 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x10); //  2869 matint z[1::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x11, x14, 2097152);
-    AMX(20, x11); //  2873 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x11); //  2873 matint z[2::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     ADD(x4, x14, 3145728);
-    AMX(20, x4); //  2877 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:66
+    AMX(20, x4); //  2877 matint z[3::4].32b = z.i32 >> 8      mlkem.py:32 > reductions.py:70
     MOVZ(x15, 0x5800, 0);
     MOVK(x15, 0x400, 16);
-    AMX(8, x15); //  2883 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:67
+    AMX(8, x15); //  2883 extrh x[0] = z[0].u32 8b             mlkem.py:32 > reductions.py:71
     MOVZ(x14, 0x5840, 0);
     MOVK(x14, 0x440, 16);
-    AMX(8, x14); //  2884 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:67
+    AMX(8, x14); //  2884 extrh x[64] = z[4].u32 8b            mlkem.py:32 > reductions.py:71
     MOVZ(x10, 0x5880, 0);
     MOVK(x10, 0x480, 16);
-    AMX(8, x10); //  2885 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:67
+    AMX(8, x10); //  2885 extrh x[128] = z[8].u32 8b           mlkem.py:32 > reductions.py:71
     MOVZ(x11, 0x58c0, 0);
     MOVK(x11, 0x4c0, 16);
-    AMX(8, x11); //  2886 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x11); //  2886 extrh x[192] = z[12].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x5900, 0);
     MOVK(x4, 0x500, 16);
-    AMX(8, x4); //  2887 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //  2887 extrh x[256] = z[16].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x15, 0x5940, 0);
     MOVK(x15, 0x540, 16);
-    AMX(8, x15); //  2888 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x15); //  2888 extrh x[320] = z[20].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x14, 0x5980, 0);
     MOVK(x14, 0x580, 16);
-    AMX(8, x14); //  2889 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x14); //  2889 extrh x[384] = z[24].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x10, 0x59c0, 0);
     MOVK(x10, 0x5c0, 16);
-    AMX(8, x10); //  2890 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x10); //  2890 extrh x[448] = z[28].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x11, 0x1c0, 0);
     MOVK(x11, 0xb000, 32);
     MOVK(x11, 0x8000, 48);
-    AMX(18, x11); //  2900 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x11); //  2900 vecint z[0:4].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x4, x11, 4259840);
-    AMX(18, x4); //  2901 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //  2901 vecint z[4:8].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x15, x11, 8519680);
-    AMX(18, x15); //  2902 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x15); //  2902 vecint z[8:12].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x14, x11, 12779520);
-    AMX(18, x14); //  2903 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x14); //  2903 vecint z[12:16].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVZ(x10, 0x5800, 0);
     MOVK(x10, 0x600, 16);
-    AMX(8, x10); //  2891 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:67
+    AMX(8, x10); //  2891 extrh x[0] = z[32].u32 8b            mlkem.py:32 > reductions.py:71
     MOVZ(x11, 0x5840, 0);
     MOVK(x11, 0x640, 16);
-    AMX(8, x11); //  2892 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:67
+    AMX(8, x11); //  2892 extrh x[64] = z[36].u32 8b           mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x5880, 0);
     MOVK(x4, 0x680, 16);
-    AMX(8, x4); //  2893 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //  2893 extrh x[128] = z[40].u32 8b          mlkem.py:32 > reductions.py:71
     MOVZ(x15, 0x58c0, 0);
     MOVK(x15, 0x6c0, 16);
-    AMX(8, x15); //  2894 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x15); //  2894 extrh x[192] = z[44].u32 8b          mlkem.py:32 > reductions.py:71
     ADD(x14, x14, 4259840);
-    AMX(18, x14); //  2904 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x14); //  2904 vecint z[16:20].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVZ(x10, 0x5900, 0);
     MOVK(x10, 0x700, 16);
-    AMX(8, x10); //  2895 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x10); //  2895 extrh x[256] = z[48].u32 8b          mlkem.py:32 > reductions.py:71
     ADD(x11, x14, 4259840);
-    AMX(18, x11); //  2905 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x11); //  2905 vecint z[20:24].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVZ(x4, 0x5940, 0);
     MOVK(x4, 0x740, 16);
-    AMX(8, x4); //  2896 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x4); //  2896 extrh x[320] = z[52].u32 8b          mlkem.py:32 > reductions.py:71
     ADD(x15, x14, 8519680);
-    AMX(18, x15); //  2906 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x15); //  2906 vecint z[24:28].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVZ(x14, 0x5980, 0);
     MOVK(x14, 0x780, 16);
-    AMX(8, x14); //  2897 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x14); //  2897 extrh x[384] = z[56].u32 8b          mlkem.py:32 > reductions.py:71
     ADD(x10, x16, 0);
     MOVK(x10, 0x400, 16);
-    AMX(8, x10); //  2906 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //  2906 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x11, x16, 64);
     MOVK(x11, 0x420, 16);
-    AMX(8, x11); //  2907 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x11); //  2907 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x4, x15, 4259840);
-    AMX(18, x4); //  2907 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //  2907 vecint z[28:32].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVZ(x15, 0x59c0, 0);
     MOVK(x15, 0x7c0, 16);
-    AMX(8, x15); //  2898 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:67
+    AMX(8, x15); //  2898 extrh x[448] = z[60].u32 8b          mlkem.py:32 > reductions.py:71
     ADD(x14, x16, 128);
     MOVK(x14, 0x440, 16);
-    AMX(8, x14); //  2908 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x14); //  2908 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x10, x16, -64);
     MOVK(x10, 0x460, 16);
-    AMX(8, x10); //  2909 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //  2909 extrh y[0] = z[6].i32 >> 8 16b       mlkem.py:32 > reductions.py:73
     ADD(x11, x4, 3735552);
-    AMX(18, x11); //  2908 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x11); //  2908 vecint z[32:36].32b -= x[0].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x4, x4, 7995392);
-    AMX(18, x4); //  2909 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //  2909 vecint z[36:40].32b -= x[64].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x15, x4, 4259840);
-    AMX(18, x15); //  2910 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x15); //  2910 vecint z[40:44].32b -= x[128].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x14, x4, 8519680);
-    AMX(18, x14); //  2911 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x14); //  2911 vecint z[44:48].32b -= x[192].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x10, x4, 12779520);
-    AMX(18, x10); //  2912 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x10); //  2912 vecint z[48:52].32b -= x[256].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVK(x4, 0x345, 16);
-    AMX(18, x4); //  2913 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //  2913 vecint z[52:56].32b -= x[320].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     MOVK(x11, 0x386, 16);
-    AMX(18, x11); //  2914 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x11); //  2914 vecint z[56:60].32b -= x[384].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x15, x6, 1536);
-    AMX(3, x15); //  2924 sty y1,y2, [out+2048*i0+4096]        mlkem.py:32 > reductions.py:69
+    AMX(3, x15); //  2924 sty y1,y2, [out+2048*i0+4096]        mlkem.py:32 > reductions.py:73
     ADD(x14, x16, 0);
     MOVK(x14, 0x480, 16);
-    AMX(8, x14); //  2910 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x14); //  2910 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x10, x16, -4032);
     ADD(x10, x10, -14675968);
-    AMX(8, x10); //  2911 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //  2911 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x4, 8519680);
-    AMX(18, x4); //  2915 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:67
+    AMX(18, x4); //  2915 vecint z[60:64].32b -= x[448].i8 * y[448].u16 mlkem.py:32 > reductions.py:71
     ADD(x11, x6, 1664);
     MOVK(x11, 0x300, 48);
-    AMX(3, x11); //  2926 sty y3, [out+2048*i0+4224]           mlkem.py:32 > reductions.py:69
+    AMX(3, x11); //  2926 sty y3, [out+2048*i0+4224]           mlkem.py:32 > reductions.py:73
     ADD(x15, x16, -3968);
     ADD(x15, x15, -12578816);
-    AMX(8, x15); //  2912 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x15); //  2912 extrh y[192] = z[12].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x14, x6, 1728);
     MOVK(x14, 0x0, 48);
-    AMX(3, x14); //  2927 sty y0, [out+2048*i0+4288]           mlkem.py:32 > reductions.py:69
+    AMX(3, x14); //  2927 sty y0, [out+2048*i0+4288]           mlkem.py:32 > reductions.py:73
     ADD(x10, x16, -64);
     ADD(x10, x10, -10485760);
-    AMX(8, x10); //  2913 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //  2913 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x4, x6, 1792);
-    AMX(3, x4); //  2928 sty y1,y2, [out+2048*i0+4352]        mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  2928 sty y1,y2, [out+2048*i0+4352]        mlkem.py:32 > reductions.py:73
     ADD(x11, x16, -8388608);
-    AMX(8, x11); //  2914 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+    AMX(8, x11); //  2914 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
     ADD(x15, x16, -4032);
     ADD(x15, x15, -6287360);
-    AMX(8, x15); //  2915 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x15); //  2915 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x14, x6, 1920);
     MOVK(x14, 0x300, 48);
-    AMX(3, x14); //  2930 sty y3, [out+2048*i0+4480]           mlkem.py:32 > reductions.py:69
+    AMX(3, x14); //  2930 sty y3, [out+2048*i0+4480]           mlkem.py:32 > reductions.py:73
     ADD(x10, x16, -3968);
     ADD(x10, x10, -4190208);
-    AMX(8, x10); //  2916 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+    AMX(8, x10); //  2916 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
     ADD(x4, x6, 1984);
     MOVK(x4, 0x0, 48);
-    AMX(3, x4); //  2931 sty y0, [out+2048*i0+4544]           mlkem.py:32 > reductions.py:69
+    AMX(3, x4); //  2931 sty y0, [out+2048*i0+4544]           mlkem.py:32 > reductions.py:73
     ADD(x11, x16, -64);
     ADD(x11, x11, -2097152);
-    AMX(8, x11); //  2917 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x11); //  2917 extrh y[0] = z[22].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x15, x16, -1088);
     MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //  2921 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+    AMX(8, x15); //  2921 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
     ADD(x6, x6, 2048);
     ADD(x8, x8, 2048);
   } while (AGAIN(x12));
   ADD(x12, x0, 2560);
   ADD(x12, x12, 12288);
   MOVK(x12, 0x4100, 48);
-  AMX(3, x12); //  4127 sty y1,y2, [out+14848]               mlkem.py:32 > reductions.py:69
-  AMX(8, x16); //  4113 extrh y[64] = z[24].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //  4127 sty y1,y2, [out+14848]               mlkem.py:32 > reductions.py:73
+  AMX(8, x16); //  4113 extrh y[64] = z[24].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x6, x10, 4032);
   ADD(x6, x6, 6287360);
-  AMX(8, x6); //  4114 extrh y[128] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //  4114 extrh y[128] = z[26].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x8, x12, 128);
   MOVK(x8, 0x300, 48);
-  AMX(3, x8); //  4129 sty y3, [out+14976]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //  4129 sty y3, [out+14976]                  mlkem.py:32 > reductions.py:73
   ADD(x7, x10, 8388608);
-  AMX(8, x7); //  4115 extrh y[192] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //  4115 extrh y[192] = z[28].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x5, x0, 2752);
   ADD(x5, x5, 12288);
-  AMX(3, x5); //  4130 sty y0, [out+15040]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x5); //  4130 sty y0, [out+15040]                  mlkem.py:32 > reductions.py:73
   ADD(x9, x11, 8388608);
-  AMX(8, x9); //  4117 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  4117 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x13, x5, 1280);
-  AMX(2, x13); //  4133 stx x0, [out+16320]                  mlkem.py:32 > reductions.py:69
+  AMX(2, x13); //  4133 stx x0, [out+16320]                  mlkem.py:32 > reductions.py:73
   ADD(x14, x12, 256);
-  AMX(3, x14); //  4131 sty y1,y2, [out+15104]               mlkem.py:32 > reductions.py:69
+  AMX(3, x14); //  4131 sty y1,y2, [out+15104]               mlkem.py:32 > reductions.py:73
   ADD(x10, x16, 8388608);
-  AMX(8, x10); //  4118 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x10); //  4118 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x4, x6, 8388608);
-  AMX(8, x4); //  4119 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //  4119 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x11, x8, 256);
-  AMX(3, x11); //  4134 sty y3, [out+15232]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x11); //  4134 sty y3, [out+15232]                  mlkem.py:32 > reductions.py:73
   ADD(x15, x7, 8388608);
-  AMX(8, x15); //  4120 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x15); //  4120 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x12, x5, 256);
-  AMX(3, x12); //  4135 sty y0, [out+15296]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x12); //  4135 sty y0, [out+15296]                  mlkem.py:32 > reductions.py:73
   ADD(x16, x9, 8388608);
-  AMX(8, x16); //  4121 extrh y[0] = z[38].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x16); //  4121 extrh y[0] = z[38].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x6, x14, 256);
-  AMX(3, x6); //  4136 sty y1,y2, [out+15360]               mlkem.py:32 > reductions.py:69
+  AMX(3, x6); //  4136 sty y1,y2, [out+15360]               mlkem.py:32 > reductions.py:73
   ADD(x8, x10, 8388608);
-  AMX(8, x8); //  4122 extrh y[64] = z[40].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x8); //  4122 extrh y[64] = z[40].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x7, x4, 8388608);
-  AMX(8, x7); //  4123 extrh y[128] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //  4123 extrh y[128] = z[42].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x5, x11, 256);
-  AMX(3, x5); //  4138 sty y3, [out+15488]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x5); //  4138 sty y3, [out+15488]                  mlkem.py:32 > reductions.py:73
   ADD(x9, x15, 8388608);
-  AMX(8, x9); //  4124 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x9); //  4124 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x13, x12, 256);
-  AMX(3, x13); //  4139 sty y0, [out+15552]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x13); //  4139 sty y0, [out+15552]                  mlkem.py:32 > reductions.py:73
   ADD(x14, x16, 8388608);
-  AMX(8, x14); //  4125 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x14); //  4125 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x10, x6, 256);
-  AMX(3, x10); //  4140 sty y1,y2, [out+15616]               mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //  4140 sty y1,y2, [out+15616]               mlkem.py:32 > reductions.py:73
   ADD(x4, x8, 8388608);
-  AMX(8, x4); //  4126 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x4); //  4126 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x11, x7, 8388608);
-  AMX(8, x11); //  4127 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x11); //  4127 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x15, x5, 256);
-  AMX(3, x15); //  4142 sty y3, [out+15744]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x15); //  4142 sty y3, [out+15744]                  mlkem.py:32 > reductions.py:73
   ADD(x12, x9, 8388608);
-  AMX(8, x12); //  4128 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x12); //  4128 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x16, x13, 256);
-  AMX(3, x16); //  4143 sty y0, [out+15808]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x16); //  4143 sty y0, [out+15808]                  mlkem.py:32 > reductions.py:73
   ADD(x6, x14, 8388608);
-  AMX(8, x6); //  4129 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:69
+  AMX(8, x6); //  4129 extrh y[0] = z[54].i32 >> 8 16b      mlkem.py:32 > reductions.py:73
   ADD(x8, x10, 256);
-  AMX(3, x8); //  4144 sty y1,y2, [out+15872]               mlkem.py:32 > reductions.py:69
+  AMX(3, x8); //  4144 sty y1,y2, [out+15872]               mlkem.py:32 > reductions.py:73
   ADD(x7, x4, 8388608);
-  AMX(8, x7); //  4130 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:32 > reductions.py:69
+  AMX(8, x7); //  4130 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:32 > reductions.py:73
   ADD(x5, x11, 8388608);
-  AMX(8, x5); //  4131 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x5); //  4131 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x9, x15, 256);
-  AMX(3, x9); //  4146 sty y3, [out+16000]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x9); //  4146 sty y3, [out+16000]                  mlkem.py:32 > reductions.py:73
   ADD(x13, x12, 8388608);
-  AMX(8, x13); //  4132 extrh y[192] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:69
+  AMX(8, x13); //  4132 extrh y[192] = z[60].i32 >> 8 16b    mlkem.py:32 > reductions.py:73
   ADD(x14, x16, 256);
-  AMX(3, x14); //  4147 sty y0, [out+16064]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x14); //  4147 sty y0, [out+16064]                  mlkem.py:32 > reductions.py:73
   ADD(x10, x10, 512);
-  AMX(3, x10); //  4148 sty y1,y2, [out+16128]               mlkem.py:32 > reductions.py:69
+  AMX(3, x10); //  4148 sty y1,y2, [out+16128]               mlkem.py:32 > reductions.py:73
   ADD(x4, x15, 512);
-  AMX(3, x4); //  4150 sty y3, [out+16256]                  mlkem.py:32 > reductions.py:69
+  AMX(3, x4); //  4150 sty y3, [out+16256]                  mlkem.py:32 > reductions.py:73
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

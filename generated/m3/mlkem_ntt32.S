@@ -61,691 +61,691 @@ RAW_ENTRY:
   add x3, x3, PAGE_OFFSET(CONSTANTS)
   add x4, x1, #0
   movk x4, #0x5000, lsl #48
-  .inst 0x00201004 //     0 ldx x0,x1,x2,x3, [a]                 mlkem.py:21 > transforms.py:35
+  .inst 0x00201004 //     0 ldx x0,x1,x2,x3, [a]                 mlkem.py:21 > transforms.py:36
   add x5, x3, #0
   movk x5, #0x5000, lsl #48
-  .inst 0x00201025 //     4 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:35
+  .inst 0x00201025 //     4 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:36
   movz x6, #0x800, lsl #16
   movk x6, #0x4000, lsl #48
-  .inst 0x002011c6 //     8 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:35
+  .inst 0x002011c6 //     8 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:36
   add x7, x1, #256
   movk x7, #0x5400, lsl #48
-  .inst 0x00201007 //     8 ldx x4,x5,x6,x7, [a+256]             mlkem.py:21 > transforms.py:35
+  .inst 0x00201007 //     8 ldx x4,x5,x6,x7, [a+256]             mlkem.py:21 > transforms.py:36
   movz x8, #0x40
   movk x8, #0x401, lsl #16
   movk x8, #0xc00, lsl #32
   movk x8, #0x8000, lsl #48
-  .inst 0x00201288 //    12 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201288 //    12 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   add x9, x3, #256
   movk x9, #0x5400, lsl #48
-  .inst 0x00201029 //    12 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:35
+  .inst 0x00201029 //    12 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:36
   add x10, x8, #64
   add x10, x10, #16, lsl #12
-  .inst 0x0020128a //    16 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128a //    16 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
   add x11, x8, #128
   add x11, x11, #32, lsl #12
-  .inst 0x0020128b //    20 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128b //    20 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   add x12, x4, #512
-  .inst 0x0020100c //    16 ldx x0,x1,x2,x3, [a+512]             mlkem.py:21 > transforms.py:35
+  .inst 0x0020100c //    16 ldx x0,x1,x2,x3, [a+512]             mlkem.py:21 > transforms.py:36
   add x13, x8, #192
   add x13, x13, #48, lsl #12
-  .inst 0x0020128d //    24 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128d //    24 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   add x14, x5, #512
-  .inst 0x0020102e //    20 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:35
+  .inst 0x0020102e //    20 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:36
   add x15, x8, #256
   add x15, x15, #64, lsl #12
-  .inst 0x0020128f //    28 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128f //    28 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
   add x16, x8, #320
   add x16, x16, #80, lsl #12
-  .inst 0x00201290 //    32 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201290 //    32 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
   add x4, x8, #384
   add x4, x4, #96, lsl #12
-  .inst 0x00201284 //    36 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201284 //    36 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   add x5, x7, #512
-  .inst 0x00201005 //    24 ldx x4,x5,x6,x7, [a+768]             mlkem.py:21 > transforms.py:35
+  .inst 0x00201005 //    24 ldx x4,x5,x6,x7, [a+768]             mlkem.py:21 > transforms.py:36
   sub x6, x8, #64
   sub x6, x6, #16, lsl #12
-  .inst 0x00201286 //    40 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201286 //    40 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   add x7, x9, #512
-  .inst 0x00201027 //    28 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:35
-  .inst 0x00201288 //    44 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128a //    48 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128b //    52 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201027 //    28 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:36
+  .inst 0x00201288 //    44 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128a //    48 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128b //    52 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   add x9, x12, #512
-  .inst 0x00201009 //    32 ldx x0,x1,x2,x3, [a+1024]            mlkem.py:21 > transforms.py:35
-  .inst 0x0020128d //    56 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201009 //    32 ldx x0,x1,x2,x3, [a+1024]            mlkem.py:21 > transforms.py:36
+  .inst 0x0020128d //    56 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   add x12, x14, #512
-  .inst 0x0020102c //    36 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:35
-  .inst 0x0020128f //    60 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201290 //    64 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201284 //    68 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020102c //    36 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:36
+  .inst 0x0020128f //    60 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201290 //    64 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201284 //    68 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   add x14, x5, #512
-  .inst 0x0020100e //    40 ldx x4,x5,x6,x7, [a+1280]            mlkem.py:21 > transforms.py:35
-  .inst 0x00201286 //    72 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020100e //    40 ldx x4,x5,x6,x7, [a+1280]            mlkem.py:21 > transforms.py:36
+  .inst 0x00201286 //    72 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   add x5, x7, #512
-  .inst 0x00201025 //    44 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:35
-  .inst 0x00201288 //    76 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128a //    80 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128b //    84 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201025 //    44 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:36
+  .inst 0x00201288 //    76 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128a //    80 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128b //    84 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   add x7, x9, #512
-  .inst 0x00201007 //    48 ldx x0,x1,x2,x3, [a+1536]            mlkem.py:21 > transforms.py:35
-  .inst 0x0020128d //    88 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201007 //    48 ldx x0,x1,x2,x3, [a+1536]            mlkem.py:21 > transforms.py:36
+  .inst 0x0020128d //    88 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   add x9, x12, #512
-  .inst 0x00201029 //    52 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:35
-  .inst 0x0020128f //    92 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201290 //    96 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201284 //   100 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201029 //    52 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:36
+  .inst 0x0020128f //    92 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201290 //    96 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201284 //   100 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   add x12, x14, #512
-  .inst 0x0020100c //    56 ldx x4,x5,x6,x7, [a+1792]            mlkem.py:21 > transforms.py:35
-  .inst 0x00201286 //   104 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020100c //    56 ldx x4,x5,x6,x7, [a+1792]            mlkem.py:21 > transforms.py:36
+  .inst 0x00201286 //   104 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   add x14, x5, #512
-  .inst 0x0020102e //    60 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:35
-  .inst 0x00201288 //   108 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020102e //    60 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:36
+  .inst 0x00201288 //   108 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   add x5, x3, #2112
-  .inst 0x00201025 //    64 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-  .inst 0x0020128a //   112 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128b //   116 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128d //   120 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128f //   124 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201290 //   128 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201284 //   132 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201025 //    64 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+  .inst 0x0020128a //   112 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128b //   116 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128d //   120 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128f //   124 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201290 //   128 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201284 //   132 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   movz x7, #0x5800
   movk x7, #0x400, lsl #16
-  .inst 0x00201107 //   138 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+  .inst 0x00201107 //   138 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
   movz x9, #0x5840
   movk x9, #0x440, lsl #16
-  .inst 0x00201109 //   139 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201109 //   139 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   movz x12, #0x5880
   movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   140 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x0020110c //   140 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   movz x6, #0x58c0
   movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   141 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201106 //   141 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   movz x14, #0x5900
   movk x14, #0x500, lsl #16
-  .inst 0x0020110e //   142 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110e //   142 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   movz x8, #0x5940
   movk x8, #0x540, lsl #16
-  .inst 0x00201108 //   143 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201108 //   143 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   movz x5, #0x5980
   movk x5, #0x580, lsl #16
-  .inst 0x00201105 //   144 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201105 //   144 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   movz x10, #0x59c0
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   145 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110a //   145 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   movz x11, #0xb000, lsl #32
   movk x11, #0x8000, lsl #48
-  .inst 0x0020124b //   155 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124b //   155 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   146 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201107 //   146 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   add x13, x11, #1040, lsl #12
-  .inst 0x0020124d //   156 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124d //   156 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x9, #0x640, lsl #16
-  .inst 0x00201109 //   147 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x00201109 //   147 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
   add x15, x11, #2080, lsl #12
-  .inst 0x0020124f //   157 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124f //   157 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   148 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110c //   148 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
   add x16, x11, #3120, lsl #12
-  .inst 0x00201250 //   158 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201250 //   158 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   149 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201106 //   149 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
   movk x11, #0x104, lsl #16
-  .inst 0x0020124b //   159 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124b //   159 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x4, #0x5900
   movk x4, #0x700, lsl #16
-  .inst 0x00201104 //   150 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201104 //   150 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   add x5, x11, #1040, lsl #12
-  .inst 0x00201245 //   160 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201245 //   160 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x10, #0x5940
   movk x10, #0x740, lsl #16
-  .inst 0x0020110a //   151 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110a //   151 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   add x7, x11, #2080, lsl #12
-  .inst 0x00201247 //   161 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201247 //   161 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x13, #0x5980
   movk x13, #0x780, lsl #16
-  .inst 0x0020110d //   152 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110d //   152 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   add x9, x11, #3120, lsl #12
-  .inst 0x00201249 //   162 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201249 //   162 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x15, #0x59c0
   movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   153 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110f //   153 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   add x12, x11, #4032, lsl #12
-  .inst 0x0020124c //   163 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124c //   163 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x11, #0x241, lsl #16
-  .inst 0x0020124b //   164 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124b //   164 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x16, #0x282, lsl #16
-  .inst 0x00201250 //   165 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201250 //   165 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x5, #0x2c3, lsl #16
-  .inst 0x00201245 //   166 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201245 //   166 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x7, #0x304, lsl #16
-  .inst 0x00201247 //   167 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201247 //   167 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x9, #0x345, lsl #16
-  .inst 0x00201249 //   168 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201249 //   168 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x11, #0x386, lsl #16
-  .inst 0x0020124b //   169 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124b //   169 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x12, #0x3c7, lsl #16
-  .inst 0x0020124c //   170 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124c //   170 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x13, #0x1000, lsl #32
   movk x13, #0xa002, lsl #48
-  .inst 0x0020128d //   174 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x0020128d //   174 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x15, x13, #256, lsl #12
-  .inst 0x0020128f //   178 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x0020128f //   178 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x16, x13, #512, lsl #12
-  .inst 0x00201290 //   182 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201290 //   182 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x5, x13, #768, lsl #12
-  .inst 0x00201285 //   186 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201285 //   186 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   movz x7, #0x5800
   movk x7, #0x400, lsl #16
-  .inst 0x00201107 //   192 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+  .inst 0x00201107 //   192 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
   movz x9, #0x5840
   movk x9, #0x440, lsl #16
-  .inst 0x00201109 //   193 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+  .inst 0x00201109 //   193 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
   movz x11, #0x5880
   movk x11, #0x480, lsl #16
-  .inst 0x0020110b //   194 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x0020110b //   194 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
   movz x12, #0x58c0
   movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //   195 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
-  .inst 0x0020110e //   196 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
-  .inst 0x00201108 //   197 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110c //   195 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
+  .inst 0x0020110e //   196 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
+  .inst 0x00201108 //   197 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
   movz x13, #0x5980
   movk x13, #0x580, lsl #16
-  .inst 0x0020110d //   198 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110d //   198 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   movz x15, #0x59c0
   movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //   199 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110f //   199 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   movz x16, #0xb000, lsl #32
   movk x16, #0x8000, lsl #48
-  .inst 0x00201250 //   209 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201250 //   209 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   200 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+  .inst 0x00201107 //   200 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
   add x5, x16, #1040, lsl #12
-  .inst 0x00201245 //   210 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201245 //   210 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x9, #0x640, lsl #16
-  .inst 0x00201109 //   201 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x00201109 //   201 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   add x11, x16, #2080, lsl #12
-  .inst 0x0020124b //   211 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124b //   211 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x12, #0x5880
   movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   202 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110c //   202 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
   add x14, x16, #3120, lsl #12
-  .inst 0x0020124e //   212 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x00201106 //   203 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020124e //   212 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x00201106 //   203 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   movk x16, #0x104, lsl #16
-  .inst 0x00201250 //   213 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x00201104 //   204 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201250 //   213 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x00201104 //   204 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
   movk x5, #0x145, lsl #16
-  .inst 0x00201245 //   214 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x0020110a //   205 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201245 //   214 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x0020110a //   205 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   movk x11, #0x186, lsl #16
-  .inst 0x0020124b //   215 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124b //   215 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x13, #0x780, lsl #16
-  .inst 0x0020110d //   206 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110d //   206 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   movk x14, #0x1c7, lsl #16
-  .inst 0x0020124e //   216 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124e //   216 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   207 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110f //   207 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   movz x8, #0x4c40
   movk x8, #0x400, lsl #16
   movk x8, #0x2200, lsl #48
-  .inst 0x00201108 //   215 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //   215 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x7, x8, #64
   add x7, x7, #512, lsl #12
-  .inst 0x00201107 //   216 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //   216 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x9, x8, #128
   add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   217 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201109 //   217 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x12, x8, #192
   add x12, x12, #1536, lsl #12
-  .inst 0x0020110c //   218 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110c //   218 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x6, x16, #4032, lsl #12
-  .inst 0x00201246 //   217 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201246 //   217 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x16, x8, #256
   add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   219 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //   219 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x4, x5, #4032, lsl #12
-  .inst 0x00201244 //   218 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //   218 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x5, x8, #320
   add x5, x5, #2560, lsl #12
-  .inst 0x00201105 //   220 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //   220 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x6, #2080, lsl #12
-  .inst 0x0020124a //   219 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124a //   219 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x11, x8, #384
   add x11, x11, #3072, lsl #12
-  .inst 0x0020110b //   221 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //   221 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x13, x6, #3120, lsl #12
-  .inst 0x0020124d //   220 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124d //   220 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x6, #0x304, lsl #16
-  .inst 0x00201246 //   221 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201246 //   221 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x14, #0x345, lsl #16
-  .inst 0x0020124e //   222 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124e //   222 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x4, #0x386, lsl #16
-  .inst 0x00201244 //   223 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //   223 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x15, x6, #3120, lsl #12
-  .inst 0x0020124f //   224 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124f //   224 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x8, x8, #4032
   add x8, x8, #3583, lsl #12
-  .inst 0x00201108 //   222 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //   222 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x7, x1, #2304
   movk x7, #0x5400, lsl #48
-  .inst 0x00201007 //   214 ldx x4,x5,x6,x7, [a+2304]            mlkem.py:21 > transforms.py:35
+  .inst 0x00201007 //   214 ldx x4,x5,x6,x7, [a+2304]            mlkem.py:21 > transforms.py:36
   add x9, x2, #0
   movk x9, #0x4100, lsl #48
-  .inst 0x00201069 //   233 sty y1,y2, [scratch]                 mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //   233 sty y1,y2, [scratch]                 mlkem.py:21 > reductions.py:73
   add x12, x5, #3776
   add x12, x12, #1535, lsl #12
-  .inst 0x0020110c //   223 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110c //   223 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x16, x5, #3840
   add x16, x16, #2047, lsl #12
-  .inst 0x00201110 //   224 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //   224 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x5, x2, #128
   movk x5, #0x4300, lsl #48
-  .inst 0x00201065 //   235 sty y3,y4, [scratch+128]             mlkem.py:21 > reductions.py:69
+  .inst 0x00201065 //   235 sty y3,y4, [scratch+128]             mlkem.py:21 > reductions.py:73
   add x10, x8, #192
   add x10, x10, #1536, lsl #12
-  .inst 0x0020110a //   225 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110a //   225 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x11, x8, #256
   add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //   226 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //   226 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x8, #0x4800
   movk x8, #0x7e0, lsl #16
-  .inst 0x00201108 //   230 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //   230 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x13, x2, #256
   movk x13, #0x4500, lsl #48
-  .inst 0x0020106d //   237 sty y5,y6, [scratch+256]             mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //   237 sty y5,y6, [scratch+256]             mlkem.py:21 > reductions.py:73
   movk x8, #0x4d40
   movk x8, #0x580, lsl #16
-  .inst 0x00201108 //   227 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //   227 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x6, x10, #192
   add x6, x6, #1536, lsl #12
-  .inst 0x00201106 //   228 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //   228 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x14, x2, #384
   movk x14, #0x4700, lsl #48
-  .inst 0x0020106e //   239 sty y7,y0, [scratch+384]             mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //   239 sty y7,y0, [scratch+384]             mlkem.py:21 > reductions.py:73
   add x4, x10, #256
   add x4, x4, #2048, lsl #12
-  .inst 0x00201104 //   229 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //   229 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x15, x10, #3904
   add x15, x15, #2559, lsl #12
-  .inst 0x0020110f //   231 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //   231 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x7, x9, #512
-  .inst 0x00201067 //   241 sty y1,y2, [scratch+512]             mlkem.py:21 > reductions.py:69
+  .inst 0x00201067 //   241 sty y1,y2, [scratch+512]             mlkem.py:21 > reductions.py:73
   movk x12, #0x600, lsl #16
-  .inst 0x0020110c //   232 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110c //   232 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   movk x16, #0x620, lsl #16
-  .inst 0x00201110 //   233 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //   233 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x9, x5, #512
-  .inst 0x00201069 //   243 sty y3,y4, [scratch+640]             mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //   243 sty y3,y4, [scratch+640]             mlkem.py:21 > reductions.py:73
   movk x10, #0x640, lsl #16
-  .inst 0x0020110a //   234 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110a //   234 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x11, #0x660, lsl #16
-  .inst 0x0020110b //   235 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //   235 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x5, x2, #1984
-  .inst 0x00201045 //   247 stx x0, [scratch+1984]               mlkem.py:21 > reductions.py:69
+  .inst 0x00201045 //   247 stx x0, [scratch+1984]               mlkem.py:21 > reductions.py:73
   add x13, x1, #2048
   movk x13, #0x5000, lsl #48
-  .inst 0x0020100d //   221 ldx x0,x1,x2,x3, [a+2048]            mlkem.py:21 > transforms.py:35
+  .inst 0x0020100d //   221 ldx x0,x1,x2,x3, [a+2048]            mlkem.py:21 > transforms.py:36
   add x8, x2, #768
   movk x8, #0x4500, lsl #48
-  .inst 0x00201068 //   245 sty y5,y6, [scratch+768]             mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //   245 sty y5,y6, [scratch+768]             mlkem.py:21 > reductions.py:73
   add x6, x10, #128
   add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   236 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //   236 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x14, x10, #192
   add x14, x14, #1536, lsl #12
-  .inst 0x0020110e //   237 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //   237 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x4, x2, #896
   movk x4, #0x4700, lsl #48
-  .inst 0x00201064 //   248 sty y7,y0, [scratch+896]             mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //   248 sty y7,y0, [scratch+896]             mlkem.py:21 > reductions.py:73
   add x15, x10, #256
   add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //   238 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //   238 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x7, x10, #3904
   add x7, x7, #2559, lsl #12
-  .inst 0x00201107 //   239 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //   239 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x12, x2, #1024
   movk x12, #0x4100, lsl #48
-  .inst 0x0020106c //   250 sty y1,y2, [scratch+1024]            mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //   250 sty y1,y2, [scratch+1024]            mlkem.py:21 > reductions.py:73
   add x16, x10, #3968
   add x16, x16, #3071, lsl #12
-  .inst 0x00201110 //   240 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //   240 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x9, x10, #4032
   add x9, x9, #3583, lsl #12
-  .inst 0x00201109 //   241 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201109 //   241 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x2, #1152
   movk x10, #0x4300, lsl #48
-  .inst 0x0020106a //   252 sty y3,y4, [scratch+1152]            mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //   252 sty y3,y4, [scratch+1152]            mlkem.py:21 > reductions.py:73
   add x11, x11, #4032
   add x11, x11, #3583, lsl #12
-  .inst 0x0020110b //   242 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //   242 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x5, x6, #4032
   add x5, x5, #3583, lsl #12
-  .inst 0x00201105 //   243 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //   243 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x13, x8, #512
-  .inst 0x0020106d //   254 sty y5,y6, [scratch+1280]            mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //   254 sty y5,y6, [scratch+1280]            mlkem.py:21 > reductions.py:73
   movk x6, #0x780, lsl #16
-  .inst 0x00201106 //   244 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //   244 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //   245 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //   245 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x8, x4, #512
-  .inst 0x00201068 //   256 sty y7,y0, [scratch+1408]            mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //   256 sty y7,y0, [scratch+1408]            mlkem.py:21 > reductions.py:73
   movk x15, #0x7c0, lsl #16
-  .inst 0x0020110f //   246 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //   246 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x4, x12, #512
-  .inst 0x00201064 //   258 sty y1,y2, [scratch+1536]            mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //   258 sty y1,y2, [scratch+1536]            mlkem.py:21 > reductions.py:73
   add x7, x10, #512
-  .inst 0x00201067 //   260 sty y3,y4, [scratch+1664]            mlkem.py:21 > reductions.py:69
+  .inst 0x00201067 //   260 sty y3,y4, [scratch+1664]            mlkem.py:21 > reductions.py:73
   add x12, x3, #0
   movk x12, #0x5000, lsl #48
-  .inst 0x0020102c //   228 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:35
+  .inst 0x0020102c //   228 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:36
   movz x16, #0x800, lsl #16
   movk x16, #0x4000, lsl #48
-  .inst 0x002011d0 //   247 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:35
+  .inst 0x002011d0 //   247 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:36
   add x9, x13, #512
-  .inst 0x00201069 //   262 sty y5,y6, [scratch+1792]            mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //   262 sty y5,y6, [scratch+1792]            mlkem.py:21 > reductions.py:73
   movz x10, #0x40
   movk x10, #0x401, lsl #16
   movk x10, #0xc00, lsl #32
   movk x10, #0x8000, lsl #48
-  .inst 0x0020128a //   251 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128a //   251 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   add x11, x2, #1920
   movk x11, #0x700, lsl #48
-  .inst 0x0020106b //   264 sty y7, [scratch+1920]               mlkem.py:21 > reductions.py:69
+  .inst 0x0020106b //   264 sty y7, [scratch+1920]               mlkem.py:21 > reductions.py:73
   add x5, x3, #256
   movk x5, #0x5400, lsl #48
-  .inst 0x00201025 //   232 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:35
+  .inst 0x00201025 //   232 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:36
   add x13, x10, #64
   add x13, x13, #16, lsl #12
-  .inst 0x0020128d //   255 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128d //   255 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
   add x6, x10, #128
   add x6, x6, #32, lsl #12
-  .inst 0x00201286 //   259 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201286 //   259 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   add x14, x1, #2560
   movk x14, #0x5000, lsl #48
-  .inst 0x0020100e //   236 ldx x0,x1,x2,x3, [a+2560]            mlkem.py:21 > transforms.py:35
+  .inst 0x0020100e //   236 ldx x0,x1,x2,x3, [a+2560]            mlkem.py:21 > transforms.py:36
   add x8, x12, #512
-  .inst 0x00201028 //   240 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:35
+  .inst 0x00201028 //   240 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:36
   add x15, x10, #192
   add x15, x15, #48, lsl #12
-  .inst 0x0020128f //   263 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128f //   263 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   add x4, x10, #256
   add x4, x4, #64, lsl #12
-  .inst 0x00201284 //   267 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201284 //   267 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
   add x7, x10, #320
   add x7, x7, #80, lsl #12
-  .inst 0x00201287 //   271 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201287 //   271 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
   add x12, x10, #384
   add x12, x12, #96, lsl #12
-  .inst 0x0020128c //   275 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128c //   275 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   add x16, x1, #2816
   movk x16, #0x5400, lsl #48
-  .inst 0x00201010 //   244 ldx x4,x5,x6,x7, [a+2816]            mlkem.py:21 > transforms.py:35
+  .inst 0x00201010 //   244 ldx x4,x5,x6,x7, [a+2816]            mlkem.py:21 > transforms.py:36
   add x9, x5, #512
-  .inst 0x00201029 //   248 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:35
+  .inst 0x00201029 //   248 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:36
   sub x11, x10, #64
   sub x11, x11, #16, lsl #12
-  .inst 0x0020128b //   279 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128a //   283 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128d //   287 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201286 //   291 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020128b //   279 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128a //   283 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128d //   287 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201286 //   291 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   add x5, x14, #512
-  .inst 0x00201005 //   252 ldx x0,x1,x2,x3, [a+3072]            mlkem.py:21 > transforms.py:35
+  .inst 0x00201005 //   252 ldx x0,x1,x2,x3, [a+3072]            mlkem.py:21 > transforms.py:36
   add x14, x8, #512
-  .inst 0x0020102e //   256 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:35
-  .inst 0x0020128f //   295 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201284 //   299 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201287 //   303 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128c //   307 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020102e //   256 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:36
+  .inst 0x0020128f //   295 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201284 //   299 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201287 //   303 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128c //   307 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   add x8, x16, #512
-  .inst 0x00201008 //   260 ldx x4,x5,x6,x7, [a+3328]            mlkem.py:21 > transforms.py:35
+  .inst 0x00201008 //   260 ldx x4,x5,x6,x7, [a+3328]            mlkem.py:21 > transforms.py:36
   add x16, x9, #512
-  .inst 0x00201030 //   264 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:35
-  .inst 0x0020128b //   311 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128a //   315 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128d //   319 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201286 //   323 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201030 //   264 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:36
+  .inst 0x0020128b //   311 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128a //   315 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128d //   319 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201286 //   323 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   add x9, x5, #512
-  .inst 0x00201009 //   268 ldx x0,x1,x2,x3, [a+3584]            mlkem.py:21 > transforms.py:35
-  .inst 0x0020128f //   327 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201009 //   268 ldx x0,x1,x2,x3, [a+3584]            mlkem.py:21 > transforms.py:36
+  .inst 0x0020128f //   327 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   add x5, x14, #512
-  .inst 0x00201025 //   272 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:35
-  .inst 0x00201284 //   331 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201287 //   335 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128c //   339 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201025 //   272 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:36
+  .inst 0x00201284 //   331 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201287 //   335 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128c //   339 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   add x14, x8, #512
-  .inst 0x0020100e //   276 ldx x4,x5,x6,x7, [a+3840]            mlkem.py:21 > transforms.py:35
-  .inst 0x0020128b //   343 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x0020100e //   276 ldx x4,x5,x6,x7, [a+3840]            mlkem.py:21 > transforms.py:36
+  .inst 0x0020128b //   343 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   add x8, x16, #512
-  .inst 0x00201028 //   280 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:35
-  .inst 0x0020128a //   347 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201028 //   280 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:36
+  .inst 0x0020128a //   347 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   add x16, x3, #2112
-  .inst 0x00201030 //   284 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-  .inst 0x0020128d //   351 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201286 //   355 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128f //   359 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201284 //   363 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x00201287 //   367 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  .inst 0x0020128c //   371 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  .inst 0x00201030 //   284 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+  .inst 0x0020128d //   351 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201286 //   355 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128f //   359 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201284 //   363 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x00201287 //   367 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  .inst 0x0020128c //   371 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   movz x9, #0x5800
   movk x9, #0x400, lsl #16
-  .inst 0x00201109 //   377 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+  .inst 0x00201109 //   377 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
   movz x5, #0x5840
   movk x5, #0x440, lsl #16
-  .inst 0x00201105 //   378 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201105 //   378 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   movz x14, #0x5880
   movk x14, #0x480, lsl #16
-  .inst 0x0020110e //   379 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x0020110e //   379 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   movz x11, #0x58c0
   movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //   380 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110b //   380 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   movz x8, #0x5900
   movk x8, #0x500, lsl #16
-  .inst 0x00201108 //   381 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201108 //   381 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   movz x10, #0x5940
   movk x10, #0x540, lsl #16
-  .inst 0x0020110a //   382 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110a //   382 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   movz x16, #0x5980
   movk x16, #0x580, lsl #16
-  .inst 0x00201110 //   383 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201110 //   383 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   movz x13, #0x59c0
   movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //   384 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110d //   384 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   movz x6, #0xb000, lsl #32
   movk x6, #0x8000, lsl #48
-  .inst 0x00201246 //   394 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201246 //   394 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x9, #0x600, lsl #16
-  .inst 0x00201109 //   385 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201109 //   385 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   add x15, x6, #1040, lsl #12
-  .inst 0x0020124f //   395 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124f //   395 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x5, #0x640, lsl #16
-  .inst 0x00201105 //   386 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x00201105 //   386 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
   add x4, x6, #2080, lsl #12
-  .inst 0x00201244 //   396 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201244 //   396 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x14, #0x680, lsl #16
-  .inst 0x0020110e //   387 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110e //   387 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
   add x7, x6, #3120, lsl #12
-  .inst 0x00201247 //   397 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201247 //   397 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //   388 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110b //   388 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
   movk x6, #0x104, lsl #16
-  .inst 0x00201246 //   398 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201246 //   398 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x12, #0x5900
   movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   389 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110c //   389 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   add x16, x4, #3120, lsl #12
-  .inst 0x00201250 //   399 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201250 //   399 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x13, #0x5940
   movk x13, #0x740, lsl #16
-  .inst 0x0020110d //   390 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110d //   390 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   movk x4, #0x186, lsl #16
-  .inst 0x00201244 //   400 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201244 //   400 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x9, #0x5980
   movk x9, #0x780, lsl #16
-  .inst 0x00201109 //   391 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201109 //   391 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   add x15, x6, #3120, lsl #12
-  .inst 0x0020124f //   401 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124f //   401 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x5, #0x59c0
   movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //   392 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201105 //   392 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   add x14, x6, #4032, lsl #12
-  .inst 0x0020124e //   402 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124e //   402 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x6, #0x241, lsl #16
-  .inst 0x00201246 //   403 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201246 //   403 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x7, #0x282, lsl #16
-  .inst 0x00201247 //   404 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201247 //   404 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x4, #0x2c3, lsl #16
-  .inst 0x00201244 //   405 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201244 //   405 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   add x12, x6, #3120, lsl #12
-  .inst 0x0020124c //   406 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124c //   406 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x6, #0x345, lsl #16
-  .inst 0x00201246 //   407 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201246 //   407 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x7, #0x386, lsl #16
-  .inst 0x00201247 //   408 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201247 //   408 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x14, #0x3c7, lsl #16
-  .inst 0x0020124e //   409 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124e //   409 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x9, #0x1000, lsl #32
   movk x9, #0xa002, lsl #48
-  .inst 0x00201289 //   413 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201289 //   413 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x15, x9, #256, lsl #12
-  .inst 0x0020128f //   417 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x0020128f //   417 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x5, x9, #512, lsl #12
-  .inst 0x00201285 //   421 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201285 //   421 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x4, x9, #768, lsl #12
-  .inst 0x00201284 //   425 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201284 //   425 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   movz x12, #0x5800
   movk x12, #0x400, lsl #16
-  .inst 0x0020110c //   431 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+  .inst 0x0020110c //   431 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
   movz x6, #0x5840
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   432 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+  .inst 0x00201106 //   432 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
   movz x7, #0x5880
   movk x7, #0x480, lsl #16
-  .inst 0x00201107 //   433 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x00201107 //   433 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
   movz x14, #0x58c0
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   434 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
-  .inst 0x00201108 //   435 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
-  .inst 0x0020110a //   436 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110e //   434 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
+  .inst 0x00201108 //   435 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
+  .inst 0x0020110a //   436 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
   movz x9, #0x5980
   movk x9, #0x580, lsl #16
-  .inst 0x00201109 //   437 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201109 //   437 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   movz x15, #0x59c0
   movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //   438 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110f //   438 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   movz x5, #0xb000, lsl #32
   movk x5, #0x8000, lsl #48
-  .inst 0x00201245 //   448 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201245 //   448 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x12, #0x600, lsl #16
-  .inst 0x0020110c //   439 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+  .inst 0x0020110c //   439 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
   add x4, x5, #1040, lsl #12
-  .inst 0x00201244 //   449 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //   449 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x6, #0x640, lsl #16
-  .inst 0x00201106 //   440 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x00201106 //   440 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   add x7, x5, #2080, lsl #12
-  .inst 0x00201247 //   450 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201247 //   450 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x14, #0x5880
   movk x14, #0x680, lsl #16
-  .inst 0x0020110e //   441 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110e //   441 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
   add x8, x5, #3120, lsl #12
-  .inst 0x00201248 //   451 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x0020110b //   442 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201248 //   451 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x0020110b //   442 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   movk x5, #0x104, lsl #16
-  .inst 0x00201245 //   452 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201245 //   452 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x10, #0x5900
   movk x10, #0x700, lsl #16
-  .inst 0x0020110a //   443 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
-  .inst 0x00201250 //   453 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x0020110d //   444 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110a //   443 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
+  .inst 0x00201250 //   453 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x0020110d //   444 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   movk x4, #0x186, lsl #16
-  .inst 0x00201244 //   454 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //   454 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x9, #0x780, lsl #16
-  .inst 0x00201109 //   445 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201109 //   445 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   add x15, x5, #3120, lsl #12
-  .inst 0x0020124f //   455 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124f //   455 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x12, #0x59c0
   movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   446 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110c //   446 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   movz x6, #0x4c40
   movk x6, #0x400, lsl #16
   movk x6, #0x2200, lsl #48
-  .inst 0x00201106 //   454 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //   454 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x7, x6, #64
   add x7, x7, #512, lsl #12
-  .inst 0x00201107 //   455 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //   455 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x14, x6, #128
   add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   456 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //   456 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x8, x6, #192
   add x8, x8, #1536, lsl #12
-  .inst 0x00201108 //   457 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //   457 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x11, x6, #256
   add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //   458 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //   458 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x5, x6, #320
   add x5, x5, #2560, lsl #12
-  .inst 0x00201105 //   459 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //   459 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x6, #384
   add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //   460 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110a //   460 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x16, x4, #1952, lsl #12
-  .inst 0x00201250 //   456 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201250 //   456 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x13, x4, #2992, lsl #12
-  .inst 0x0020124d //   457 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124d //   457 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x4, x4, #4032, lsl #12
-  .inst 0x00201244 //   458 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //   458 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x9, x15, #4032, lsl #12
-  .inst 0x00201249 //   459 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201249 //   459 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x15, #0x304, lsl #16
-  .inst 0x0020124f //   460 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124f //   460 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x12, x4, #3120, lsl #12
-  .inst 0x0020124c //   461 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124c //   461 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x4, #0x386, lsl #16
-  .inst 0x00201244 //   462 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //   462 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x9, #0x3c7, lsl #16
-  .inst 0x00201249 //   463 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201249 //   463 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x6, x6, #4032
   add x6, x6, #3583, lsl #12
-  .inst 0x00201106 //   461 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //   461 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x7, x2, #2048
   movk x7, #0x4100, lsl #48
-  .inst 0x00201067 //   472 sty y1,y2, [scratch+2048]            mlkem.py:21 > reductions.py:69
+  .inst 0x00201067 //   472 sty y1,y2, [scratch+2048]            mlkem.py:21 > reductions.py:73
   add x14, x5, #3776
   add x14, x14, #1535, lsl #12
-  .inst 0x0020110e //   462 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //   462 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x8, x5, #3840
   add x8, x8, #2047, lsl #12
-  .inst 0x00201108 //   463 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //   463 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x11, x2, #2176
   movk x11, #0x4300, lsl #48
-  .inst 0x0020106b //   474 sty y3,y4, [scratch+2176]            mlkem.py:21 > reductions.py:69
+  .inst 0x0020106b //   474 sty y3,y4, [scratch+2176]            mlkem.py:21 > reductions.py:73
   add x5, x5, #3904
   add x5, x5, #2559, lsl #12
-  .inst 0x00201105 //   464 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //   464 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x6, #256
   add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   465 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110a //   465 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x16, x2, #2304
   movk x16, #0x4500, lsl #48
-  .inst 0x00201070 //   476 sty y5,y6, [scratch+2304]            mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //   476 sty y5,y6, [scratch+2304]            mlkem.py:21 > reductions.py:73
   add x13, x6, #320
   add x13, x13, #2560, lsl #12
-  .inst 0x0020110d //   466 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //   466 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x15, x6, #384
   add x15, x15, #3072, lsl #12
-  .inst 0x0020110f //   467 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //   467 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x6, #0x4800
   movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //   469 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //   469 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x12, x2, #2432
   movk x12, #0x4700, lsl #48
-  .inst 0x0020106c //   478 sty y7,y0, [scratch+2432]            mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //   478 sty y7,y0, [scratch+2432]            mlkem.py:21 > reductions.py:73
   add x4, x5, #256
   add x4, x4, #2048, lsl #12
-  .inst 0x00201104 //   468 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //   468 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x9, x5, #3904
   add x9, x9, #2559, lsl #12
-  .inst 0x00201109 //   470 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201109 //   470 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x7, x7, #512
   add x14, x1, #1, lsl #12
   movk x14, #0x5000, lsl #48
@@ -763,409 +763,409 @@ RAW_ENTRY:
   add x16, x16, #32, lsl #12
   movz x13, #0x6
   1: // for i0 < 6
-    .inst 0x00201067 //   480 sty y1,y2, [scratch+2048*i0+2560]    mlkem.py:21 > reductions.py:69
+    .inst 0x00201067 //   480 sty y1,y2, [scratch+2048*i0+2560]    mlkem.py:21 > reductions.py:73
     add x15, x7, #128
     movk x15, #0x4300, lsl #48
-    .inst 0x0020106f //   482 sty y3,y4, [scratch+2048*i0+2688]    mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //   482 sty y3,y4, [scratch+2048*i0+2688]    mlkem.py:21 > reductions.py:73
     add x6, x7, #256
     movk x6, #0x4500, lsl #48
-    .inst 0x00201066 //   484 sty y5,y6, [scratch+2048*i0+2816]    mlkem.py:21 > reductions.py:69
-    .inst 0x00201108 //   471 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201066 //   484 sty y5,y6, [scratch+2048*i0+2816]    mlkem.py:21 > reductions.py:73
+    .inst 0x00201108 //   471 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x12, x8, #64
     add x12, x12, #512, lsl #12
-    .inst 0x0020110c //   472 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   472 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x4, x8, #128
     add x4, x4, #1024, lsl #12
-    .inst 0x00201104 //   473 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201104 //   473 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x9, x8, #192
     add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //   474 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201109 //   474 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x15, x8, #256
     add x15, x15, #2048, lsl #12
-    .inst 0x0020110f //   475 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   475 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x6, x8, #320
     add x6, x6, #2560, lsl #12
-    .inst 0x00201106 //   476 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201106 //   476 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x12, x7, #1472
     movk x12, #0x0, lsl #48
-    .inst 0x0020104c //   486 stx x0, [scratch+2048*i0+4032]       mlkem.py:21 > reductions.py:69
-    .inst 0x0020100e //   461 ldx x0,x1,x2,x3, [a+2048*i0+4096]    mlkem.py:21 > transforms.py:35
+    .inst 0x0020104c //   486 stx x0, [scratch+2048*i0+4032]       mlkem.py:21 > reductions.py:73
+    .inst 0x0020100e //   461 ldx x0,x1,x2,x3, [a+2048*i0+4096]    mlkem.py:21 > transforms.py:36
     add x4, x7, #384
     movk x4, #0x4700, lsl #48
-    .inst 0x00201064 //   487 sty y7,y0, [scratch+2048*i0+2944]    mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //   487 sty y7,y0, [scratch+2048*i0+2944]    mlkem.py:21 > reductions.py:73
     add x9, x8, #384
     add x9, x9, #3072, lsl #12
-    .inst 0x00201109 //   477 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201109 //   477 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x15, x8, #4032
     add x15, x15, #3583, lsl #12
-    .inst 0x0020110f //   478 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   478 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x6, x14, #256
     movk x6, #0x5400, lsl #48
-    .inst 0x00201006 //   465 ldx x4,x5,x6,x7, [a+2048*i0+4352]    mlkem.py:21 > transforms.py:35
+    .inst 0x00201006 //   465 ldx x4,x5,x6,x7, [a+2048*i0+4352]    mlkem.py:21 > transforms.py:36
     add x12, x7, #512
-    .inst 0x0020106c //   489 sty y1,y2, [scratch+2048*i0+3072]    mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //   489 sty y1,y2, [scratch+2048*i0+3072]    mlkem.py:21 > reductions.py:73
     add x4, x7, #640
     movk x4, #0x4300, lsl #48
-    .inst 0x00201064 //   491 sty y3,y4, [scratch+2048*i0+3200]    mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //   491 sty y3,y4, [scratch+2048*i0+3200]    mlkem.py:21 > reductions.py:73
     add x9, x7, #768
     movk x9, #0x4500, lsl #48
-    .inst 0x00201069 //   493 sty y5,y6, [scratch+2048*i0+3328]    mlkem.py:21 > reductions.py:69
+    .inst 0x00201069 //   493 sty y5,y6, [scratch+2048*i0+3328]    mlkem.py:21 > reductions.py:73
     add x15, x8, #0
     movk x15, #0x700, lsl #16
-    .inst 0x0020110f //   479 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   479 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x6, x8, #64
     movk x6, #0x720, lsl #16
-    .inst 0x00201106 //   480 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201106 //   480 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x12, x8, #128
     movk x12, #0x740, lsl #16
-    .inst 0x0020110c //   481 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   481 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x4, x8, #192
     movk x4, #0x760, lsl #16
-    .inst 0x00201104 //   482 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201104 //   482 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x9, x8, #256
     movk x9, #0x780, lsl #16
-    .inst 0x00201109 //   483 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201109 //   483 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x15, x8, #320
     movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //   484 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   484 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x6, x7, #896
     movk x6, #0x4700, lsl #48
-    .inst 0x00201066 //   495 sty y7,y0, [scratch+2048*i0+3456]    mlkem.py:21 > reductions.py:69
+    .inst 0x00201066 //   495 sty y7,y0, [scratch+2048*i0+3456]    mlkem.py:21 > reductions.py:73
     add x12, x8, #384
     movk x12, #0x7c0, lsl #16
-    .inst 0x0020110c //   485 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   485 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x4, x7, #1024
-    .inst 0x00201064 //   497 sty y1,y2, [scratch+2048*i0+3584]    mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //   497 sty y1,y2, [scratch+2048*i0+3584]    mlkem.py:21 > reductions.py:73
     add x9, x7, #1152
     movk x9, #0x4300, lsl #48
-    .inst 0x00201069 //   499 sty y3,y4, [scratch+2048*i0+3712]    mlkem.py:21 > reductions.py:69
+    .inst 0x00201069 //   499 sty y3,y4, [scratch+2048*i0+3712]    mlkem.py:21 > reductions.py:73
     add x15, x7, #1280
     movk x15, #0x4500, lsl #48
-    .inst 0x0020106f //   501 sty y5,y6, [scratch+2048*i0+3840]    mlkem.py:21 > reductions.py:69
-    .inst 0x0020102b //   469 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:35
+    .inst 0x0020106f //   501 sty y5,y6, [scratch+2048*i0+3840]    mlkem.py:21 > reductions.py:73
+    .inst 0x0020102b //   469 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:36
     movz x6, #0x800, lsl #16
     movk x6, #0x4000, lsl #48
-    .inst 0x002011c6 //   486 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:35
-    .inst 0x00201285 //   490 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x002011c6 //   486 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:36
+    .inst 0x00201285 //   490 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     add x12, x7, #1408
     movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   503 sty y7, [scratch+2048*i0+3968]       mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //   503 sty y7, [scratch+2048*i0+3968]       mlkem.py:21 > reductions.py:73
     add x4, x3, #256
     movk x4, #0x5400, lsl #48
-    .inst 0x00201024 //   473 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:35
-    .inst 0x0020128a //   494 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201290 //   498 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x00201024 //   473 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:36
+    .inst 0x0020128a //   494 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201290 //   498 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     add x9, x14, #512
-    .inst 0x00201009 //   477 ldx x0,x1,x2,x3, [a+2048*i0+4608]    mlkem.py:21 > transforms.py:35
+    .inst 0x00201009 //   477 ldx x0,x1,x2,x3, [a+2048*i0+4608]    mlkem.py:21 > transforms.py:36
     add x15, x11, #512
-    .inst 0x0020102f //   481 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:35
+    .inst 0x0020102f //   481 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:36
     add x6, x5, #192
     add x6, x6, #48, lsl #12
-    .inst 0x00201286 //   502 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x00201286 //   502 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     add x12, x5, #256
     add x12, x12, #64, lsl #12
-    .inst 0x0020128c //   506 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020128c //   506 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
     add x4, x5, #320
     add x4, x4, #80, lsl #12
-    .inst 0x00201284 //   510 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x00201284 //   510 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
     add x9, x5, #384
     add x9, x9, #96, lsl #12
-    .inst 0x00201289 //   514 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x00201289 //   514 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     add x15, x14, #768
     movk x15, #0x5400, lsl #48
-    .inst 0x0020100f //   485 ldx x4,x5,x6,x7, [a+2048*i0+4864]    mlkem.py:21 > transforms.py:35
+    .inst 0x0020100f //   485 ldx x4,x5,x6,x7, [a+2048*i0+4864]    mlkem.py:21 > transforms.py:36
     add x15, x3, #768
     movk x15, #0x5400, lsl #48
-    .inst 0x0020102f //   489 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:35
+    .inst 0x0020102f //   489 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:36
     sub x15, x5, #64
     sub x15, x15, #16, lsl #12
-    .inst 0x0020128f //   518 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201285 //   522 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x0020128a //   526 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201290 //   530 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020128f //   518 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201285 //   522 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x0020128a //   526 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201290 //   530 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     add x15, x14, #1024
-    .inst 0x0020100f //   493 ldx x0,x1,x2,x3, [a+2048*i0+5120]    mlkem.py:21 > transforms.py:35
+    .inst 0x0020100f //   493 ldx x0,x1,x2,x3, [a+2048*i0+5120]    mlkem.py:21 > transforms.py:36
     add x15, x11, #1024
-    .inst 0x0020102f //   497 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:35
-    .inst 0x00201286 //   534 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x0020128c //   538 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201284 //   542 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201289 //   546 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102f //   497 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:36
+    .inst 0x00201286 //   534 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x0020128c //   538 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201284 //   542 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201289 //   546 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     add x15, x14, #1280
     movk x15, #0x5400, lsl #48
-    .inst 0x0020100f //   501 ldx x4,x5,x6,x7, [a+2048*i0+5376]    mlkem.py:21 > transforms.py:35
+    .inst 0x0020100f //   501 ldx x4,x5,x6,x7, [a+2048*i0+5376]    mlkem.py:21 > transforms.py:36
     add x15, x3, #1280
     movk x15, #0x5400, lsl #48
-    .inst 0x0020102f //   505 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:35
+    .inst 0x0020102f //   505 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:36
     sub x15, x5, #64
     sub x15, x15, #16, lsl #12
-    .inst 0x0020128f //   550 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201285 //   554 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x0020128a //   558 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201290 //   562 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201286 //   566 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020128f //   550 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201285 //   554 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x0020128a //   558 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201290 //   562 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201286 //   566 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     add x6, x14, #1536
-    .inst 0x00201006 //   509 ldx x0,x1,x2,x3, [a+2048*i0+5632]    mlkem.py:21 > transforms.py:35
+    .inst 0x00201006 //   509 ldx x0,x1,x2,x3, [a+2048*i0+5632]    mlkem.py:21 > transforms.py:36
     add x6, x11, #1536
-    .inst 0x00201026 //   513 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:35
-    .inst 0x0020128c //   570 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201284 //   574 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201289 //   578 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x0020128f //   582 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201285 //   586 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x00201026 //   513 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:36
+    .inst 0x0020128c //   570 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201284 //   574 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201289 //   578 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x0020128f //   582 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201285 //   586 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     add x6, x14, #1792
     movk x6, #0x5400, lsl #48
-    .inst 0x00201006 //   517 ldx x4,x5,x6,x7, [a+2048*i0+5888]    mlkem.py:21 > transforms.py:35
+    .inst 0x00201006 //   517 ldx x4,x5,x6,x7, [a+2048*i0+5888]    mlkem.py:21 > transforms.py:36
     add x15, x3, #1792
     movk x15, #0x5400, lsl #48
-    .inst 0x0020102f //   521 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:35
-    .inst 0x0020128a //   590 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201290 //   594 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x0020102f //   521 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:36
+    .inst 0x0020128a //   590 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201290 //   594 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     add x6, x5, #192
     add x6, x6, #48, lsl #12
-    .inst 0x00201286 //   598 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x0020128c //   602 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201284 //   606 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-    .inst 0x00201289 //   610 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    .inst 0x00201286 //   598 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x0020128c //   602 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201284 //   606 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+    .inst 0x00201289 //   610 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     add x15, x3, #2112
-    .inst 0x0020102f //   535 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
+    .inst 0x0020102f //   535 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
     movz x6, #0x5800
     movk x6, #0x400, lsl #16
-    .inst 0x00201106 //   616 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+    .inst 0x00201106 //   616 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
     movz x12, #0x5840
     movk x12, #0x440, lsl #16
-    .inst 0x0020110c //   617 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+    .inst 0x0020110c //   617 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
     movz x4, #0x5880
     movk x4, #0x480, lsl #16
-    .inst 0x00201104 //   618 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+    .inst 0x00201104 //   618 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
     movz x9, #0x58c0
     movk x9, #0x4c0, lsl #16
-    .inst 0x00201109 //   619 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201109 //   619 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
     movz x15, #0x5900
     movk x15, #0x500, lsl #16
-    .inst 0x0020110f //   620 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110f //   620 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
     movz x6, #0x5940
     movk x6, #0x540, lsl #16
-    .inst 0x00201106 //   621 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201106 //   621 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
     movz x12, #0x5980
     movk x12, #0x580, lsl #16
-    .inst 0x0020110c //   622 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110c //   622 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
     movz x4, #0x59c0
     movk x4, #0x5c0, lsl #16
-    .inst 0x00201104 //   623 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201104 //   623 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
     movz x9, #0xb000, lsl #32
     movk x9, #0x8000, lsl #48
-    .inst 0x00201249 //   633 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201249 //   633 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x15, x9, #1040, lsl #12
-    .inst 0x0020124f //   634 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //   634 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x6, x9, #2080, lsl #12
-    .inst 0x00201246 //   635 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201246 //   635 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x12, x9, #3120, lsl #12
-    .inst 0x0020124c //   636 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //   636 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movk x9, #0x104, lsl #16
-    .inst 0x00201249 //   637 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201249 //   637 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x4, x6, #3120, lsl #12
-    .inst 0x00201244 //   638 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201244 //   638 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movz x15, #0x5800
     movk x15, #0x600, lsl #16
-    .inst 0x0020110f //   624 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+    .inst 0x0020110f //   624 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
     movz x6, #0x5840
     movk x6, #0x640, lsl #16
-    .inst 0x00201106 //   625 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+    .inst 0x00201106 //   625 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
     movz x12, #0x5880
     movk x12, #0x680, lsl #16
-    .inst 0x0020110c //   626 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110c //   626 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
     movz x9, #0x58c0
     movk x9, #0x6c0, lsl #16
-    .inst 0x00201109 //   627 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201109 //   627 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
     movz x4, #0x5900
     movk x4, #0x700, lsl #16
-    .inst 0x00201104 //   628 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201104 //   628 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
     movz x15, #0x5940
     movk x15, #0x740, lsl #16
-    .inst 0x0020110f //   629 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110f //   629 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
     movz x6, #0x186, lsl #16
     movk x6, #0xb000, lsl #32
     movk x6, #0x8000, lsl #48
-    .inst 0x00201246 //   639 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201246 //   639 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movz x12, #0x5980
     movk x12, #0x780, lsl #16
-    .inst 0x0020110c //   630 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110c //   630 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
     add x9, x6, #1040, lsl #12
-    .inst 0x00201249 //   640 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201249 //   640 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movz x4, #0x59c0
     movk x4, #0x7c0, lsl #16
-    .inst 0x00201104 //   631 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201104 //   631 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
     add x15, x6, #1952, lsl #12
-    .inst 0x0020124f //   641 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //   641 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x6, x6, #2992, lsl #12
-    .inst 0x00201246 //   642 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201246 //   642 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x12, x6, #1040, lsl #12
-    .inst 0x0020124c //   643 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //   643 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x9, x6, #2080, lsl #12
-    .inst 0x00201249 //   644 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201249 //   644 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x4, x6, #3120, lsl #12
-    .inst 0x00201244 //   645 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201244 //   645 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movk x6, #0x345, lsl #16
-    .inst 0x00201246 //   646 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201246 //   646 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movk x15, #0x386, lsl #16
-    .inst 0x0020124f //   647 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //   647 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     add x12, x4, #3120, lsl #12
-    .inst 0x0020124c //   648 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //   648 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     movz x9, #0x1000, lsl #32
     movk x9, #0xa002, lsl #48
-    .inst 0x00201289 //   652 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x00201289 //   652 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x4, x9, #256, lsl #12
-    .inst 0x00201284 //   656 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x00201284 //   656 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x6, x9, #512, lsl #12
-    .inst 0x00201286 //   660 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x00201286 //   660 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x15, x9, #768, lsl #12
-    .inst 0x0020128f //   664 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x0020128f //   664 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     movz x12, #0x5800
     movk x12, #0x400, lsl #16
-    .inst 0x0020110c //   670 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+    .inst 0x0020110c //   670 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
     movz x9, #0x5840
     movk x9, #0x440, lsl #16
-    .inst 0x00201109 //   671 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+    .inst 0x00201109 //   671 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
     movz x4, #0x5880
     movk x4, #0x480, lsl #16
-    .inst 0x00201104 //   672 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+    .inst 0x00201104 //   672 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
     movz x6, #0x58c0
     movk x6, #0x4c0, lsl #16
-    .inst 0x00201106 //   673 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201106 //   673 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
     movz x15, #0x5900
     movk x15, #0x500, lsl #16
-    .inst 0x0020110f //   674 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110f //   674 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
     movz x12, #0x5940
     movk x12, #0x540, lsl #16
-    .inst 0x0020110c //   675 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110c //   675 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
     movz x9, #0x5980
     movk x9, #0x580, lsl #16
-    .inst 0x00201109 //   676 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201109 //   676 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
     movz x4, #0x59c0
     movk x4, #0x5c0, lsl #16
-    .inst 0x00201104 //   677 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201104 //   677 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
     movz x6, #0xb000, lsl #32
     movk x6, #0x8000, lsl #48
-    .inst 0x00201246 //   687 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201246 //   687 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x15, x6, #1040, lsl #12
-    .inst 0x0020124f //   688 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //   688 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x12, x6, #2080, lsl #12
-    .inst 0x0020124c //   689 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124c //   689 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x9, x6, #3120, lsl #12
-    .inst 0x00201249 //   690 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201249 //   690 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movk x6, #0x104, lsl #16
-    .inst 0x00201246 //   691 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201246 //   691 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x4, x6, #1040, lsl #12
-    .inst 0x00201244 //   692 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201244 //   692 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x15, x6, #2080, lsl #12
-    .inst 0x0020124f //   693 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //   693 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x12, x6, #3120, lsl #12
-    .inst 0x0020124c //   694 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124c //   694 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movz x9, #0x5800
     movk x9, #0x600, lsl #16
-    .inst 0x00201109 //   678 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+    .inst 0x00201109 //   678 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
     movz x6, #0x5840
     movk x6, #0x640, lsl #16
-    .inst 0x00201106 //   679 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+    .inst 0x00201106 //   679 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
     movz x4, #0x5880
     movk x4, #0x680, lsl #16
-    .inst 0x00201104 //   680 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201104 //   680 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
     movz x15, #0x58c0
     movk x15, #0x6c0, lsl #16
-    .inst 0x0020110f //   681 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110f //   681 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
     movz x12, #0x5900
     movk x12, #0x700, lsl #16
-    .inst 0x0020110c //   682 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110c //   682 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
     movz x9, #0x5940
     movk x9, #0x740, lsl #16
-    .inst 0x00201109 //   683 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201109 //   683 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
     movz x6, #0x5980
     movk x6, #0x780, lsl #16
-    .inst 0x00201106 //   684 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201106 //   684 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
     movz x4, #0x59c0
     movk x4, #0x7c0, lsl #16
-    .inst 0x00201104 //   685 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201104 //   685 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
     add x15, x8, #0
     movk x15, #0x400, lsl #16
-    .inst 0x0020110f //   693 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   693 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x12, x8, #64
     movk x12, #0x420, lsl #16
-    .inst 0x0020110c //   694 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   694 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x9, x8, #128
     movk x9, #0x440, lsl #16
-    .inst 0x00201109 //   695 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201109 //   695 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x6, x8, #192
     movk x6, #0x460, lsl #16
-    .inst 0x00201106 //   696 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201106 //   696 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x4, x8, #256
     movk x4, #0x480, lsl #16
-    .inst 0x00201104 //   697 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201104 //   697 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x15, x8, #320
     movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //   698 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   698 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x12, x8, #384
     movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   699 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   699 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     movz x9, #0x200, lsl #16
     movk x9, #0xb000, lsl #32
     movk x9, #0x8000, lsl #48
-    .inst 0x00201249 //   695 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201249 //   695 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x6, x9, #1040, lsl #12
-    .inst 0x00201246 //   696 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201246 //   696 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x4, x9, #2080, lsl #12
-    .inst 0x00201244 //   697 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201244 //   697 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x15, x9, #3120, lsl #12
-    .inst 0x0020124f //   698 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //   698 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movk x9, #0x304, lsl #16
-    .inst 0x00201249 //   699 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201249 //   699 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     add x12, x4, #3120, lsl #12
-    .inst 0x0020124c //   700 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124c //   700 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movk x4, #0x386, lsl #16
-    .inst 0x00201244 //   701 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201244 //   701 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     movk x6, #0x3c7, lsl #16
-    .inst 0x00201246 //   702 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201246 //   702 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     sub x15, x8, #64
     movk x15, #0x4e0, lsl #16
-    .inst 0x0020110f //   700 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   700 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x9, x7, #1536
-    .inst 0x00201069 //   711 sty y1,y2, [scratch+2048*i0+4096]    mlkem.py:21 > reductions.py:69
+    .inst 0x00201069 //   711 sty y1,y2, [scratch+2048*i0+4096]    mlkem.py:21 > reductions.py:73
     add x12, x7, #1664
     movk x12, #0x4300, lsl #48
-    .inst 0x0020106c //   713 sty y3,y4, [scratch+2048*i0+4224]    mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //   713 sty y3,y4, [scratch+2048*i0+4224]    mlkem.py:21 > reductions.py:73
     add x4, x7, #1792
     movk x4, #0x4500, lsl #48
-    .inst 0x00201064 //   715 sty y5,y6, [scratch+2048*i0+4352]    mlkem.py:21 > reductions.py:69
+    .inst 0x00201064 //   715 sty y5,y6, [scratch+2048*i0+4352]    mlkem.py:21 > reductions.py:73
     add x6, x8, #0
     movk x6, #0x500, lsl #16
-    .inst 0x00201106 //   701 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201106 //   701 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     sub x15, x8, #4032
     sub x15, x15, #3583, lsl #12
-    .inst 0x0020110f //   702 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   702 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x9, x8, #3968
     sub x9, x9, #3071, lsl #12
-    .inst 0x00201109 //   703 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201109 //   703 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x12, x8, #3904
     sub x12, x12, #2559, lsl #12
-    .inst 0x0020110c //   704 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   704 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x4, x8, #3840
     sub x4, x4, #2047, lsl #12
-    .inst 0x00201104 //   705 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201104 //   705 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x6, x8, #3776
     sub x6, x6, #1535, lsl #12
-    .inst 0x00201106 //   706 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201106 //   706 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x15, x8, #1088
     movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //   708 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //   708 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x9, x7, #1920
     movk x9, #0x4700, lsl #48
-    .inst 0x00201069 //   717 sty y7,y0, [scratch+2048*i0+4480]    mlkem.py:21 > reductions.py:69
+    .inst 0x00201069 //   717 sty y7,y0, [scratch+2048*i0+4480]    mlkem.py:21 > reductions.py:73
     sub x12, x8, #3712
     sub x12, x12, #1023, lsl #12
-    .inst 0x0020110c //   707 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //   707 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x4, x8, #64
     sub x4, x4, #512, lsl #12
-    .inst 0x00201104 //   709 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x00201104 //   709 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x7, x7, #2048
     add x14, x14, #2048
   subs x13, x13, #1
@@ -1173,2676 +1173,2676 @@ RAW_ENTRY:
   add x13, x2, #2560
   add x13, x13, #3, lsl #12
   movk x13, #0x4100, lsl #48
-  .inst 0x0020106d //  1914 sty y1,y2, [scratch+14848]           mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //  1914 sty y1,y2, [scratch+14848]           mlkem.py:21 > reductions.py:73
   movk x4, #0x4c80
   movk x4, #0x720, lsl #16
-  .inst 0x00201104 //  1905 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //  1905 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x6, #0x4c40
   movk x6, #0x700, lsl #16
-  .inst 0x00201106 //  1906 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //  1906 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x7, x13, #1024
-  .inst 0x00201067 //  1923 sty y1,y2, [scratch+15872]           mlkem.py:21 > reductions.py:69
+  .inst 0x00201067 //  1923 sty y1,y2, [scratch+15872]           mlkem.py:21 > reductions.py:73
   movk x4, #0x620, lsl #16
-  .inst 0x00201104 //  1907 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
-  .inst 0x00201108 //  1908 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //  1907 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
+  .inst 0x00201108 //  1908 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x14, x13, #512
-  .inst 0x0020106e //  1925 sty y1,y2, [scratch+15360]           mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //  1925 sty y1,y2, [scratch+15360]           mlkem.py:21 > reductions.py:73
   add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //  1909 extrh y[64] = z[36].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  1909 extrh y[64] = z[36].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x5, x4, #1024, lsl #12
-  .inst 0x00201105 //  1910 extrh y[128] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //  1910 extrh y[128] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x2, #2112
   movk x10, #0x900, lsl #48
-  .inst 0x0020108a //  1911 ldz z9, [scratch+2112]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  1911 ldz z9, [scratch+2112]               mlkem.py:21 > transforms.py:46
   add x16, x13, #128
   movk x16, #0x4300, lsl #48
-  .inst 0x00201070 //  1916 sty y3,y4, [scratch+14976]           mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //  1916 sty y3,y4, [scratch+14976]           mlkem.py:21 > reductions.py:73
   add x15, x8, #128
   add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //  1912 extrh y[192] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //  1912 extrh y[192] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   sub x9, x14, #2, lsl #12
   movk x9, #0x1c00, lsl #48
-  .inst 0x00201089 //  1913 ldz z28, [scratch+7168]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  1913 ldz z28, [scratch+7168]              mlkem.py:21 > transforms.py:46
   add x12, x13, #640
-  .inst 0x0020106c //  1927 sty y1,y2, [scratch+15488]           mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  1927 sty y1,y2, [scratch+15488]           mlkem.py:21 > reductions.py:73
   movk x4, #0x740, lsl #16
-  .inst 0x00201104 //  1914 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //  1914 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x13, x10, #3008
   movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //  1915 ldz z20, [scratch+5120]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  1915 ldz z20, [scratch+5120]              mlkem.py:21 > transforms.py:46
   add x6, x13, #1, lsl #12
   movk x6, #0x2400, lsl #48
-  .inst 0x00201086 //  1916 ldz z36, [scratch+9216]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  1916 ldz z36, [scratch+9216]              mlkem.py:21 > transforms.py:46
   movk x8, #0x780, lsl #16
-  .inst 0x00201108 //  1917 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //  1917 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x7, x10, #4032
   movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //  1918 ldz z24, [scratch+6144]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  1918 ldz z24, [scratch+6144]              mlkem.py:21 > transforms.py:46
   add x14, x2, #512
   movk x14, #0x200, lsl #48
-  .inst 0x0020108e //  1919 ldz z2, [scratch+512]                mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  1919 ldz z2, [scratch+512]                mlkem.py:21 > transforms.py:46
   sub x11, x8, #3904
   sub x11, x11, #3583, lsl #12
-  .inst 0x0020110b //  1920 extrh y[256] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  1920 extrh y[256] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x5, x7, #512
   movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //  1921 ldz z26, [scratch+6656]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  1921 ldz z26, [scratch+6656]              mlkem.py:21 > transforms.py:46
   add x10, x16, #640
-  .inst 0x0020106a //  1937 sty y3,y4, [scratch+15616]           mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  1937 sty y3,y4, [scratch+15616]           mlkem.py:21 > reductions.py:73
   add x16, x15, #3584, lsl #12
-  .inst 0x00201110 //  1922 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //  1922 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x15, x12, #384
   movk x15, #0x3e00, lsl #48
-  .inst 0x0020108f //  2043 ldz z62, [scratch+15872]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2043 ldz z62, [scratch+15872]             mlkem.py:21 > transforms.py:46
   sub x9, x12, #384
   movk x9, #0x4500, lsl #48
-  .inst 0x00201069 //  1918 sty y5,y6, [scratch+15104]           mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //  1918 sty y5,y6, [scratch+15104]           mlkem.py:21 > reductions.py:73
   add x12, x12, #512
   movk x12, #0x4200, lsl #48
-  .inst 0x0020106c //  1939 sty y2,y3, [scratch+16000]           mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  1939 sty y2,y3, [scratch+16000]           mlkem.py:21 > reductions.py:73
   sub x4, x9, #1728
   movk x4, #0x3500, lsl #48
-  .inst 0x00201084 //  1923 ldz z53, [scratch+13376]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  1923 ldz z53, [scratch+13376]             mlkem.py:21 > transforms.py:46
   sub x13, x16, #2560, lsl #12
-  .inst 0x0020110d //  1924 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  1924 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x6, x7, #2, lsl #12
   movk x6, #0x3800, lsl #48
-  .inst 0x00201086 //  2026 ldz z56, [scratch+14336]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2026 ldz z56, [scratch+14336]             mlkem.py:21 > transforms.py:46
   add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //  1925 extrh y[256] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //  1925 extrh y[256] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x7, x2, #2048
   movk x7, #0x800, lsl #48
-  .inst 0x00201087 //  1926 ldz z8, [scratch+2048]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  1926 ldz z8, [scratch+2048]               mlkem.py:21 > transforms.py:46
   sub x14, x6, #3072
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //  1927 ldz z44, [scratch+11264]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  1927 ldz z44, [scratch+11264]             mlkem.py:21 > transforms.py:46
   add x11, x5, #1600
   movk x11, #0x2100, lsl #48
-  .inst 0x0020108b //  1928 ldz z33, [scratch+8256]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  1928 ldz z33, [scratch+8256]              mlkem.py:21 > transforms.py:46
   add x5, x16, #4032
   add x5, x5, #1023, lsl #12
-  .inst 0x00201105 //  1929 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //  1929 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x6, #512
   movk x10, #0x3a00, lsl #48
-  .inst 0x0020108a //  2034 ldz z58, [scratch+14848]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2034 ldz z58, [scratch+14848]             mlkem.py:21 > transforms.py:46
   sub x16, x6, #1472
   movk x16, #0x3300, lsl #48
-  .inst 0x00201090 //  1930 ldz z51, [scratch+12864]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  1930 ldz z51, [scratch+12864]             mlkem.py:21 > transforms.py:46
   add x15, x2, #3, lsl #12
   movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //  1931 ldz z48, [scratch+12288]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  1931 ldz z48, [scratch+12288]             mlkem.py:21 > transforms.py:46
   add x9, x2, #2560
   movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //  1932 ldz z10, [scratch+2560]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  1932 ldz z10, [scratch+2560]              mlkem.py:21 > transforms.py:46
   add x12, x15, #1600
   movk x12, #0x3700, lsl #48
-  .inst 0x0020108c //  1933 ldz z55, [scratch+13888]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  1933 ldz z55, [scratch+13888]             mlkem.py:21 > transforms.py:46
   add x4, x15, #1536
   movk x4, #0x3600, lsl #48
-  .inst 0x00201084 //  1934 ldz z54, [scratch+13824]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  1934 ldz z54, [scratch+13824]             mlkem.py:21 > transforms.py:46
   sub x13, x15, #448
   movk x13, #0x2f00, lsl #48
-  .inst 0x0020108d //  1935 ldz z47, [scratch+11840]             mlkem.py:21 > transforms.py:45
-  .inst 0x00201082 //  1936 ldz z0, [scratch]                    mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  1935 ldz z47, [scratch+11840]             mlkem.py:21 > transforms.py:46
+  .inst 0x00201082 //  1936 ldz z0, [scratch]                    mlkem.py:21 > transforms.py:46
   sub x6, x15, #3584
   movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //  1937 ldz z34, [scratch+8704]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  1937 ldz z34, [scratch+8704]              mlkem.py:21 > transforms.py:46
   add x8, x2, #1088
   movk x8, #0x500, lsl #48
-  .inst 0x00201088 //  1938 ldz z5, [scratch+1088]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  1938 ldz z5, [scratch+1088]               mlkem.py:21 > transforms.py:46
   add x7, x5, #192
   add x7, x7, #512, lsl #12
-  .inst 0x00201107 //  1939 extrh y[320] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //  1939 extrh y[320] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x14, x8, #2880
   add x14, x14, #3, lsl #12
-  .inst 0x0020106e //  1956 sty y5, [scratch+16256]              mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //  1956 sty y5, [scratch+16256]              mlkem.py:21 > reductions.py:73
   add x11, x9, #2, lsl #12
   movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b //  1940 ldz z42, [scratch+10752]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  1940 ldz z42, [scratch+10752]             mlkem.py:21 > transforms.py:46
   add x5, x8, #1, lsl #12
   movk x5, #0x1500, lsl #48
-  .inst 0x00201085 //  1941 ldz z21, [scratch+5184]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  1941 ldz z21, [scratch+5184]              mlkem.py:21 > transforms.py:46
   add x10, x15, #1024
   movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //  1942 ldz z52, [scratch+13312]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  1942 ldz z52, [scratch+13312]             mlkem.py:21 > transforms.py:46
   add x16, x2, #1536
   movk x16, #0x600, lsl #48
-  .inst 0x00201090 //  1943 ldz z6, [scratch+1536]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  1943 ldz z6, [scratch+1536]               mlkem.py:21 > transforms.py:46
   add x15, x15, #3648
   movk x15, #0x3f00, lsl #48
-  .inst 0x0020108f //  2044 ldz z63, [scratch+15936]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2044 ldz z63, [scratch+15936]             mlkem.py:21 > transforms.py:46
   add x9, x9, #3136
   movk x9, #0x1700, lsl #48
-  .inst 0x00201089 //  1944 ldz z23, [scratch+5696]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  1944 ldz z23, [scratch+5696]              mlkem.py:21 > transforms.py:46
   sub x12, x4, #1472
   movk x12, #0x3100, lsl #48
-  .inst 0x0020108c //  1945 ldz z49, [scratch+12352]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  1945 ldz z49, [scratch+12352]             mlkem.py:21 > transforms.py:46
   add x4, x8, #3584
   movk x4, #0x1300, lsl #48
-  .inst 0x00201084 //  1946 ldz z19, [scratch+4672]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  1946 ldz z19, [scratch+4672]              mlkem.py:21 > transforms.py:46
   add x13, x2, #2624
   movk x13, #0xb00, lsl #48
-  .inst 0x0020108d //  1947 ldz z11, [scratch+2624]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  1947 ldz z11, [scratch+2624]              mlkem.py:21 > transforms.py:46
   add x6, x2, #2, lsl #12
   movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //  1948 ldz z32, [scratch+8192]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  1948 ldz z32, [scratch+8192]              mlkem.py:21 > transforms.py:46
   sub x8, x6, #960
   movk x8, #0x1d00, lsl #48
-  .inst 0x00201088 //  1949 ldz z29, [scratch+7232]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  1949 ldz z29, [scratch+7232]              mlkem.py:21 > transforms.py:46
   sub x7, x6, #512
   movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //  1950 ldz z30, [scratch+7680]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  1950 ldz z30, [scratch+7680]              mlkem.py:21 > transforms.py:46
   add x14, x2, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020108e //  1951 ldz z1, [scratch+64]                 mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  1951 ldz z1, [scratch+64]                 mlkem.py:21 > transforms.py:46
   add x11, x2, #3584
   movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //  1952 ldz z14, [scratch+3584]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  1952 ldz z14, [scratch+3584]              mlkem.py:21 > transforms.py:46
   add x5, x10, #2432
   movk x5, #0x4300, lsl #48
-  .inst 0x00201065 //  1942 sty y3,y4, [scratch+15744]           mlkem.py:21 > reductions.py:69
+  .inst 0x00201065 //  1942 sty y3,y4, [scratch+15744]           mlkem.py:21 > reductions.py:73
   add x10, x10, #1088
   movk x10, #0x3900, lsl #48
-  .inst 0x0020108a //  2027 ldz z57, [scratch+14400]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2027 ldz z57, [scratch+14400]             mlkem.py:21 > transforms.py:46
   sub x16, x6, #1472
   movk x16, #0x1b00, lsl #48
-  .inst 0x00201090 //  1953 ldz z27, [scratch+6720]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  1953 ldz z27, [scratch+6720]              mlkem.py:21 > transforms.py:46
   add x15, x6, #3584
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //  1954 ldz z46, [scratch+11776]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  1954 ldz z46, [scratch+11776]             mlkem.py:21 > transforms.py:46
   add x9, x5, #384
   movk x9, #0x4100, lsl #48
-  .inst 0x00201069 //  1946 sty y1,y2, [scratch+16128]           mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //  1946 sty y1,y2, [scratch+16128]           mlkem.py:21 > reductions.py:73
   add x12, x6, #1536
   movk x12, #0x2600, lsl #48
-  .inst 0x0020108c //  1955 ldz z38, [scratch+9728]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  1955 ldz z38, [scratch+9728]              mlkem.py:21 > transforms.py:46
   add x4, x12, #3072
   movk x4, #0x3200, lsl #48
-  .inst 0x00201084 //  1956 ldz z50, [scratch+12800]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  1956 ldz z50, [scratch+12800]             mlkem.py:21 > transforms.py:46
   add x13, x2, #1, lsl #12
   movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //  1957 ldz z16, [scratch+4096]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  1957 ldz z16, [scratch+4096]              mlkem.py:21 > transforms.py:46
   add x6, x15, #3584
   movk x6, #0x3c00, lsl #48
-  .inst 0x00201086 //  2045 ldz z60, [scratch+15360]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2045 ldz z60, [scratch+15360]             mlkem.py:21 > transforms.py:46
   add x8, x11, #1024
   movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //  1958 ldz z18, [scratch+4608]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  1958 ldz z18, [scratch+4608]              mlkem.py:21 > transforms.py:46
   add x7, x2, #1024
   movk x7, #0x400, lsl #48
-  .inst 0x00201087 //  1959 ldz z4, [scratch+1024]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  1959 ldz z4, [scratch+1024]               mlkem.py:21 > transforms.py:46
   add x14, x2, #3648
   movk x14, #0xf00, lsl #48
-  .inst 0x0020108e //  1960 ldz z15, [scratch+3648]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  1960 ldz z15, [scratch+3648]              mlkem.py:21 > transforms.py:46
   add x11, x12, #1600
   movk x11, #0x2d00, lsl #48
-  .inst 0x0020108b //  1961 ldz z45, [scratch+11328]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  1961 ldz z45, [scratch+11328]             mlkem.py:21 > transforms.py:46
   add x5, x2, #3136
   movk x5, #0xd00, lsl #48
-  .inst 0x00201085 //  1962 ldz z13, [scratch+3136]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  1962 ldz z13, [scratch+3136]              mlkem.py:21 > transforms.py:46
   add x10, x15, #3456
   movk x10, #0x4700, lsl #48
-  .inst 0x0020106a //  1949 sty y7,y0, [scratch+15232]           mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  1949 sty y7,y0, [scratch+15232]           mlkem.py:21 > reductions.py:73
   sub x16, x12, #960
   movk x16, #0x2300, lsl #48
-  .inst 0x00201090 //  1963 ldz z35, [scratch+8768]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  1963 ldz z35, [scratch+8768]              mlkem.py:21 > transforms.py:46
   add x15, x12, #576
   movk x15, #0x2900, lsl #48
-  .inst 0x0020108f //  1964 ldz z41, [scratch+10304]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  1964 ldz z41, [scratch+10304]             mlkem.py:21 > transforms.py:46
   add x9, x13, #3648
   movk x9, #0x1f00, lsl #48
-  .inst 0x00201089 //  1965 ldz z31, [scratch+7744]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  1965 ldz z31, [scratch+7744]              mlkem.py:21 > transforms.py:46
   add x12, x2, #1600
   movk x12, #0x700, lsl #48
-  .inst 0x0020108c //  1966 ldz z7, [scratch+1600]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  1966 ldz z7, [scratch+1600]               mlkem.py:21 > transforms.py:46
   add x4, x4, #2112
   movk x4, #0x3b00, lsl #48
-  .inst 0x00201084 //  2035 ldz z59, [scratch+14912]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2035 ldz z59, [scratch+14912]             mlkem.py:21 > transforms.py:46
   add x13, x12, #2, lsl #12
   movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //  1967 ldz z39, [scratch+9792]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  1967 ldz z39, [scratch+9792]              mlkem.py:21 > transforms.py:46
   add x6, x2, #4032
   add x6, x6, #3, lsl #12
-  .inst 0x00201046 //  1955 stx x0, [scratch+16320]              mlkem.py:21 > reductions.py:69
+  .inst 0x00201046 //  1955 stx x0, [scratch+16320]              mlkem.py:21 > reductions.py:73
   add x8, x5, #1024
   movk x8, #0x1100, lsl #48
-  .inst 0x00201088 //  1968 ldz z17, [scratch+4160]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  1968 ldz z17, [scratch+4160]              mlkem.py:21 > transforms.py:46
   add x7, x5, #3, lsl #12
   movk x7, #0x3d00, lsl #48
-  .inst 0x00201087 //  2046 ldz z61, [scratch+15424]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2046 ldz z61, [scratch+15424]             mlkem.py:21 > transforms.py:46
   add x14, x9, #3072
   movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //  1969 ldz z43, [scratch+10816]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  1969 ldz z43, [scratch+10816]             mlkem.py:21 > transforms.py:46
   add x11, x5, #3072
   movk x11, #0x1900, lsl #48
-  .inst 0x0020108b //  1970 ldz z25, [scratch+6208]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  1970 ldz z25, [scratch+6208]              mlkem.py:21 > transforms.py:46
   add x5, x5, #2496
   movk x5, #0x1600, lsl #48
-  .inst 0x00201085 //  1971 ldz z22, [scratch+5632]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  1971 ldz z22, [scratch+5632]              mlkem.py:21 > transforms.py:46
   add x10, x2, #3072
   movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //  1972 ldz z12, [scratch+3072]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  1972 ldz z12, [scratch+3072]              mlkem.py:21 > transforms.py:46
   add x16, x9, #2496
   movk x16, #0x2800, lsl #48
-  .inst 0x00201090 //  1973 ldz z40, [scratch+10240]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  1973 ldz z40, [scratch+10240]             mlkem.py:21 > transforms.py:46
   movz x15, #0x1580
   movk x15, #0x4a0, lsl #16
-  .inst 0x0020112f //  2051 extrv y[384] = z[0::2, 5]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2051 extrv y[384] = z[0::2, 5]            mlkem.py:21 > transforms.py:48
   movz x9, #0x1540
   movk x9, #0x480, lsl #16
-  .inst 0x00201129 //  2052 extrv y[320] = z[0::2, 4]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2052 extrv y[320] = z[0::2, 4]            mlkem.py:21 > transforms.py:48
   add x12, x6, #448
   movk x12, #0x4500, lsl #48
-  .inst 0x0020106c //  2069 sty y5,y6, [scratch+16768]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106c //  2069 sty y5,y6, [scratch+16768]           mlkem.py:21 > transforms.py:48
   add x4, x2, #576
   movk x4, #0x300, lsl #48
-  .inst 0x00201084 //  1974 ldz z3, [scratch+576]                mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  1974 ldz z3, [scratch+576]                mlkem.py:21 > transforms.py:46
   movz x13, #0x1100
   movk x13, #0x500, lsl #16
-  .inst 0x0020112d //  2053 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2053 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
   movz x6, #0x1080
   movk x6, #0x560, lsl #16
-  .inst 0x00201126 //  2054 extrv x[128] = z[0::2, 11]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2054 extrv x[128] = z[0::2, 11]           mlkem.py:21 > transforms.py:48
   movz x8, #0x1040
   movk x8, #0x540, lsl #16
-  .inst 0x00201128 //  2055 extrv x[64] = z[0::2, 10]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2055 extrv x[64] = z[0::2, 10]            mlkem.py:21 > transforms.py:48
   add x7, x7, #1728
   movk x7, #0x4100, lsl #48
-  .inst 0x00201047 //  2072 stx x1,x2, [scratch+17152]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201047 //  2072 stx x1,x2, [scratch+17152]           mlkem.py:21 > transforms.py:48
   add x14, x6, #3072, lsl #12
-  .inst 0x0020112e //  2056 extrv x[128] = z[0::2, 17]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2056 extrv x[128] = z[0::2, 17]           mlkem.py:21 > transforms.py:48
   movz x11, #0x1480
   movk x11, #0x6c0, lsl #16
-  .inst 0x0020112b //  2057 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2057 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:48
   movz x5, #0x11c0
   movk x5, #0x400, lsl #16
-  .inst 0x00201125 //  2058 extrv x[448] = z[0::2, 0]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2058 extrv x[448] = z[0::2, 0]            mlkem.py:21 > transforms.py:48
   add x10, x8, #3072, lsl #12
-  .inst 0x0020112a //  2059 extrv x[64] = z[0::2, 16]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2059 extrv x[64] = z[0::2, 16]            mlkem.py:21 > transforms.py:48
   movz x16, #0x1400
   movk x16, #0x7e0, lsl #16
-  .inst 0x00201130 //  2060 extrv y[0] = z[0::2, 31]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2060 extrv y[0] = z[0::2, 31]             mlkem.py:21 > transforms.py:48
   movz x15, #0x1140
   movk x15, #0x520, lsl #16
-  .inst 0x0020112f //  2061 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2061 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
   add x9, x12, #256
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //  2078 stx x4,x5, [scratch+17024]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201049 //  2078 stx x4,x5, [scratch+17024]           mlkem.py:21 > transforms.py:48
   movz x12, #0x15c0
   movk x12, #0x7c0, lsl #16
-  .inst 0x0020112c //  2062 extrv y[448] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2062 extrv y[448] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
   movz x4, #0x1500
   movk x4, #0x4e0, lsl #16
-  .inst 0x00201124 //  2063 extrv y[256] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2063 extrv y[256] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
   movz x13, #0x1180
   movk x13, #0x700, lsl #16
-  .inst 0x0020112d //  2064 extrv x[384] = z[0::2, 24]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2064 extrv x[384] = z[0::2, 24]           mlkem.py:21 > transforms.py:48
   movz x6, #0x1000
   movk x6, #0x420, lsl #16
-  .inst 0x00201126 //  2065 extrv x[0] = z[0::2, 1]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2065 extrv x[0] = z[0::2, 1]              mlkem.py:21 > transforms.py:48
   movz x8, #0x14c0
   movk x8, #0x6e0, lsl #16
-  .inst 0x00201128 //  2066 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2066 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
   sub x7, x7, #640
   movk x7, #0x4700, lsl #48
-  .inst 0x00201047 //  2082 stx x7,x0, [scratch+16512]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201047 //  2082 stx x7,x0, [scratch+16512]           mlkem.py:21 > transforms.py:48
   movk x5, #0x720, lsl #16
-  .inst 0x00201125 //  2067 extrv x[448] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2067 extrv x[448] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
   movz x14, #0x1440
   movk x14, #0x680, lsl #16
-  .inst 0x0020112e //  2068 extrv y[64] = z[0::2, 20]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2068 extrv y[64] = z[0::2, 20]            mlkem.py:21 > transforms.py:48
   movz x11, #0x1100
   movk x11, #0x740, lsl #16
-  .inst 0x0020112b //  2069 extrv x[256] = z[0::2, 26]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2069 extrv x[256] = z[0::2, 26]           mlkem.py:21 > transforms.py:48
   movk x15, #0x760, lsl #16
-  .inst 0x0020112f //  2070 extrv x[320] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2070 extrv x[320] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
   add x10, x9, #512
   movk x10, #0x4100, lsl #48
-  .inst 0x0020104a //  2076 stx x1,x2, [scratch+17536]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104a //  2076 stx x1,x2, [scratch+17536]           mlkem.py:21 > transforms.py:48
   movz x16, #0x10c0
   movk x16, #0x660, lsl #16
-  .inst 0x00201130 //  2071 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2071 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
   add x9, x9, #1024
   movk x9, #0x4600, lsl #48
-  .inst 0x00201049 //  2084 stx x6,x7, [scratch+18048]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201049 //  2084 stx x6,x7, [scratch+18048]           mlkem.py:21 > transforms.py:48
   add x12, x7, #1664
   movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //  2088 stx x4,x5, [scratch+18176]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2088 stx x4,x5, [scratch+18176]           mlkem.py:21 > transforms.py:48
   movk x13, #0x440, lsl #16
-  .inst 0x0020112d //  2072 extrv x[384] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2072 extrv x[384] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
   movz x4, #0x1080
   movk x4, #0x640, lsl #16
-  .inst 0x00201124 //  2073 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2073 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:48
   movk x5, #0x460, lsl #16
-  .inst 0x00201125 //  2074 extrv x[448] = z[0::2, 3]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2074 extrv x[448] = z[0::2, 3]            mlkem.py:21 > transforms.py:48
   add x6, x7, #1408
   movk x6, #0x4200, lsl #48
-  .inst 0x00201066 //  2086 sty y2,y3, [scratch+17920]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201066 //  2086 sty y2,y3, [scratch+17920]           mlkem.py:21 > transforms.py:48
   movk x8, #0x4c0, lsl #16
-  .inst 0x00201128 //  2075 extrv y[192] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2075 extrv y[192] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
   add x7, x7, #384
   movk x7, #0x4300, lsl #48
-  .inst 0x00201067 //  2092 sty y3,y4, [scratch+16896]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201067 //  2092 sty y3,y4, [scratch+16896]           mlkem.py:21 > transforms.py:48
   movz x14, #0x1540
   movk x14, #0x7a0, lsl #16
-  .inst 0x0020112e //  2076 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2076 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
   movz x11, #0x1500
   movk x11, #0x780, lsl #16
-  .inst 0x0020112b //  2077 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2077 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:48
   add x15, x12, #128
-  .inst 0x0020106f //  2094 sty y4,y5, [scratch+18304]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106f //  2094 sty y4,y5, [scratch+18304]           mlkem.py:21 > transforms.py:48
   movk x8, #0x5e0, lsl #16
-  .inst 0x00201128 //  2078 extrv y[192] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2078 extrv y[192] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
   movz x10, #0x1480
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020112a //  2079 extrv y[128] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2079 extrv y[128] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
   movk x11, #0x5a0, lsl #16
-  .inst 0x0020112b //  2080 extrv y[256] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2080 extrv y[256] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
   sub x16, x6, #512
-  .inst 0x00201070 //  2096 sty y2,y3, [scratch+17408]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2096 sty y2,y3, [scratch+17408]           mlkem.py:21 > transforms.py:48
   sub x9, x8, #1536, lsl #12
-  .inst 0x00201129 //  2081 extrv y[192] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2081 extrv y[192] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
   add x12, x10, #3584, lsl #12
-  .inst 0x0020112c //  2082 extrv y[128] = z[0::2, 21]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2082 extrv y[128] = z[0::2, 21]           mlkem.py:21 > transforms.py:48
   sub x13, x6, #128
   movk x13, #0x4100, lsl #48
-  .inst 0x0020106d //  2100 sty y1,y2, [scratch+17792]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106d //  2100 sty y1,y2, [scratch+17792]           mlkem.py:21 > transforms.py:48
   add x4, x2, #128
   add x4, x4, #3, lsl #12
   movk x4, #0x3000, lsl #48
-  .inst 0x00201084 //  2082 ldz z48, [scratch+12416]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2082 ldz z48, [scratch+12416]             mlkem.py:21 > transforms.py:46
   sub x5, x4, #2048
   movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //  2083 ldz z40, [scratch+10368]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2083 ldz z40, [scratch+10368]             mlkem.py:21 > transforms.py:46
   sub x6, x4, #1, lsl #12
   movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //  2084 ldz z32, [scratch+8320]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2084 ldz z32, [scratch+8320]              mlkem.py:21 > transforms.py:46
   add x7, x4, #1024
   movk x7, #0x3400, lsl #48
-  .inst 0x00201087 //  2085 ldz z52, [scratch+13440]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2085 ldz z52, [scratch+13440]             mlkem.py:21 > transforms.py:46
   add x14, x2, #2176
   movk x14, #0x800, lsl #48
-  .inst 0x0020108e //  2086 ldz z8, [scratch+2176]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2086 ldz z8, [scratch+2176]               mlkem.py:21 > transforms.py:46
   add x15, x2, #1152
   movk x15, #0x400, lsl #48
-  .inst 0x0020108f //  2087 ldz z4, [scratch+1152]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2087 ldz z4, [scratch+1152]               mlkem.py:21 > transforms.py:46
   add x8, x2, #128
-  .inst 0x00201088 //  2088 ldz z0, [scratch+128]                mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2088 ldz z0, [scratch+128]                mlkem.py:21 > transforms.py:46
   sub x10, x4, #3136
   movk x10, #0x2500, lsl #48
-  .inst 0x0020108a //  2071 ldz z37, [scratch+9280]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2071 ldz z37, [scratch+9280]              mlkem.py:21 > transforms.py:46
   movz x11, #0x1100
   movk x11, #0x410, lsl #16
-  .inst 0x0020112b //  2083 extrv x[256] = z[1::2, 0]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2083 extrv x[256] = z[1::2, 0]            mlkem.py:21 > transforms.py:48
   add x16, x16, #1024
   movk x16, #0x4700, lsl #48
-  .inst 0x00201070 //  2080 sty y7,y0, [scratch+18432]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2080 sty y7,y0, [scratch+18432]           mlkem.py:21 > transforms.py:48
   movz x9, #0x1000
   movk x9, #0x730, lsl #16
-  .inst 0x00201129 //  2084 extrv x[0] = z[1::2, 25]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2084 extrv x[0] = z[1::2, 25]             mlkem.py:21 > transforms.py:48
   add x12, x7, #3200
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //  2098 stx x6,x7, [scratch+16640]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2098 stx x6,x7, [scratch+16640]           mlkem.py:21 > transforms.py:48
   movz x13, #0x11c0
   movk x13, #0x630, lsl #16
-  .inst 0x0020112d //  2085 extrv x[448] = z[1::2, 17]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2085 extrv x[448] = z[1::2, 17]           mlkem.py:21 > transforms.py:48
   movz x4, #0x1580
   movk x4, #0x790, lsl #16
-  .inst 0x00201124 //  2086 extrv y[384] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2086 extrv y[384] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
   add x5, x5, #3584
   movk x5, #0x3600, lsl #48
-  .inst 0x00201085 //  2089 ldz z54, [scratch+13952]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2089 ldz z54, [scratch+13952]             mlkem.py:21 > transforms.py:46
   movz x6, #0x1440
   movk x6, #0x5d0, lsl #16
-  .inst 0x00201126 //  2087 extrv y[64] = z[1::2, 14]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2087 extrv y[64] = z[1::2, 14]            mlkem.py:21 > transforms.py:48
   add x7, x15, #2, lsl #12
   movk x7, #0x2400, lsl #48
-  .inst 0x00201087 //  2090 ldz z36, [scratch+9344]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2090 ldz z36, [scratch+9344]              mlkem.py:21 > transforms.py:46
   add x14, x5, #2048
   movk x14, #0x3e00, lsl #48
-  .inst 0x0020108e //  2091 ldz z62, [scratch+16000]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2091 ldz z62, [scratch+16000]             mlkem.py:21 > transforms.py:46
   movz x15, #0x1480
   movk x15, #0x5f0, lsl #16
-  .inst 0x0020112f //  2088 extrv y[128] = z[1::2, 15]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2088 extrv y[128] = z[1::2, 15]           mlkem.py:21 > transforms.py:48
   add x8, x12, #2816
   movk x8, #0x4100, lsl #48
-  .inst 0x00201068 //  2105 sty y1,y2, [scratch+19456]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201068 //  2105 sty y1,y2, [scratch+19456]           mlkem.py:21 > transforms.py:48
   add x10, x5, #3712
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //  2090 stx x2,x3, [scratch+17664]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104a //  2090 stx x2,x3, [scratch+17664]           mlkem.py:21 > transforms.py:48
   movz x11, #0x10c0
   movk x11, #0x670, lsl #16
-  .inst 0x0020112b //  2089 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2089 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
   movz x16, #0x1140
   movk x16, #0x430, lsl #16
-  .inst 0x00201130 //  2090 extrv x[320] = z[1::2, 1]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2090 extrv x[320] = z[1::2, 1]            mlkem.py:21 > transforms.py:48
   movz x9, #0x1400
   movk x9, #0x6d0, lsl #16
-  .inst 0x00201129 //  2091 extrv y[0] = z[1::2, 22]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2091 extrv y[0] = z[1::2, 22]             mlkem.py:21 > transforms.py:48
   add x12, x12, #1920
   movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //  2107 stx x4,x5, [scratch+18560]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2107 stx x4,x5, [scratch+18560]           mlkem.py:21 > transforms.py:48
   movz x13, #0x1180
   movk x13, #0x610, lsl #16
-  .inst 0x0020112d //  2092 extrv x[384] = z[1::2, 16]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2092 extrv x[384] = z[1::2, 16]           mlkem.py:21 > transforms.py:48
   add x4, x8, #128
   movk x4, #0x4600, lsl #48
-  .inst 0x00201044 //  2109 stx x6,x7, [scratch+19584]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201044 //  2109 stx x6,x7, [scratch+19584]           mlkem.py:21 > transforms.py:48
   movz x5, #0x11c0
   movk x5, #0x710, lsl #16
-  .inst 0x00201125 //  2093 extrv x[448] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2093 extrv x[448] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
   movk x13, #0x510, lsl #16
-  .inst 0x0020112d //  2094 extrv x[384] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2094 extrv x[384] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
   add x6, x2, #2688
   movk x6, #0xa00, lsl #48
-  .inst 0x00201086 //  2092 ldz z10, [scratch+2688]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2092 ldz z10, [scratch+2688]              mlkem.py:21 > transforms.py:46
   add x7, x2, #640
   movk x7, #0x200, lsl #48
-  .inst 0x00201087 //  2093 ldz z2, [scratch+640]                mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2093 ldz z2, [scratch+640]                mlkem.py:21 > transforms.py:46
   add x14, x8, #640
   movk x14, #0x4700, lsl #48
-  .inst 0x0020104e //  2111 stx x7,x0, [scratch+20096]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104e //  2111 stx x7,x0, [scratch+20096]           mlkem.py:21 > transforms.py:48
   movk x15, #0x4b0, lsl #16
-  .inst 0x0020112f //  2095 extrv y[128] = z[1::2, 5]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2095 extrv y[128] = z[1::2, 5]            mlkem.py:21 > transforms.py:48
   movz x8, #0x15c0
   movk x8, #0x7b0, lsl #16
-  .inst 0x00201128 //  2096 extrv y[448] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2096 extrv y[448] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
   add x10, x2, #3200
   movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //  2094 ldz z12, [scratch+3200]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2094 ldz z12, [scratch+3200]              mlkem.py:21 > transforms.py:46
   movz x11, #0x1000
   movk x11, #0x450, lsl #16
-  .inst 0x0020112b //  2097 extrv x[0] = z[1::2, 2]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2097 extrv x[0] = z[1::2, 2]              mlkem.py:21 > transforms.py:48
   add x16, x6, #3072
   movk x16, #0x1600, lsl #48
-  .inst 0x00201090 //  2095 ldz z22, [scratch+5760]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2095 ldz z22, [scratch+5760]              mlkem.py:21 > transforms.py:46
   movz x9, #0x1140
   movk x9, #0x570, lsl #16
-  .inst 0x00201129 //  2098 extrv x[320] = z[1::2, 11]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2098 extrv x[320] = z[1::2, 11]           mlkem.py:21 > transforms.py:48
   movz x12, #0x1440
   movk x12, #0x490, lsl #16
-  .inst 0x0020112c //  2099 extrv y[64] = z[1::2, 4]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2099 extrv y[64] = z[1::2, 4]             mlkem.py:21 > transforms.py:48
   add x4, x6, #2048
   movk x4, #0x1200, lsl #48
-  .inst 0x00201084 //  2096 ldz z18, [scratch+4736]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2096 ldz z18, [scratch+4736]              mlkem.py:21 > transforms.py:46
   movz x5, #0x1080
   movk x5, #0x650, lsl #16
-  .inst 0x00201125 //  2100 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2100 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
   add x13, x2, #3712
   movk x13, #0xe00, lsl #48
-  .inst 0x0020108d //  2097 ldz z14, [scratch+3712]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2097 ldz z14, [scratch+3712]              mlkem.py:21 > transforms.py:46
   sub x6, x14, #1280
   movk x6, #0x4100, lsl #48
-  .inst 0x00201066 //  2116 sty y1,y2, [scratch+18816]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201066 //  2116 sty y1,y2, [scratch+18816]           mlkem.py:21 > transforms.py:48
   movz x7, #0x1040
   movk x7, #0x470, lsl #16
-  .inst 0x00201127 //  2101 extrv x[64] = z[1::2, 3]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2101 extrv x[64] = z[1::2, 3]             mlkem.py:21 > transforms.py:48
   add x14, x10, #2, lsl #12
   movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //  2098 ldz z44, [scratch+11392]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2098 ldz z44, [scratch+11392]             mlkem.py:21 > transforms.py:46
   add x15, x13, #1, lsl #12
   movk x15, #0x1e00, lsl #48
-  .inst 0x0020108f //  2099 ldz z30, [scratch+7808]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2099 ldz z30, [scratch+7808]              mlkem.py:21 > transforms.py:46
   movz x8, #0x11c0
   movk x8, #0x530, lsl #16
-  .inst 0x00201128 //  2102 extrv x[448] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2102 extrv x[448] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
   movz x10, #0x1100
   movk x10, #0x550, lsl #16
-  .inst 0x0020112a //  2103 extrv x[256] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2103 extrv x[256] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
   add x11, x14, #3584
   movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //  2100 ldz z58, [scratch+14976]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2100 ldz z58, [scratch+14976]             mlkem.py:21 > transforms.py:46
   movk x12, #0x6f0, lsl #16
-  .inst 0x0020112c //  2104 extrv y[64] = z[1::2, 23]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2104 extrv y[64] = z[1::2, 23]            mlkem.py:21 > transforms.py:48
   add x16, x6, #1152
   movk x16, #0x4000, lsl #48
-  .inst 0x00201070 //  2122 sty y0,y1, [scratch+19968]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2122 sty y0,y1, [scratch+19968]           mlkem.py:21 > transforms.py:48
   add x9, x13, #1536
   movk x9, #0x1400, lsl #48
-  .inst 0x00201089 //  2101 ldz z20, [scratch+5248]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2101 ldz z20, [scratch+5248]              mlkem.py:21 > transforms.py:46
   add x4, x14, #3072
   movk x4, #0x3800, lsl #48
-  .inst 0x00201084 //  2102 ldz z56, [scratch+14464]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2102 ldz z56, [scratch+14464]             mlkem.py:21 > transforms.py:46
   add x5, x13, #512
   movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //  2103 ldz z16, [scratch+4224]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2103 ldz z16, [scratch+4224]              mlkem.py:21 > transforms.py:46
   add x13, x9, #3584
   movk x13, #0x2200, lsl #48
-  .inst 0x0020108d //  2104 ldz z34, [scratch+8832]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2104 ldz z34, [scratch+8832]              mlkem.py:21 > transforms.py:46
   add x6, x12, #3584, lsl #12
-  .inst 0x00201126 //  2105 extrv y[64] = z[1::2, 30]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2105 extrv y[64] = z[1::2, 30]            mlkem.py:21 > transforms.py:48
   add x7, x16, #384
   movk x7, #0x4600, lsl #48
-  .inst 0x00201067 //  2113 sty y6,y7, [scratch+20352]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201067 //  2113 sty y6,y7, [scratch+20352]           mlkem.py:21 > transforms.py:48
   movz x14, #0x1540
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020112e //  2106 extrv y[320] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2106 extrv y[320] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
   movz x15, #0x15c0
   movk x15, #0x590, lsl #16
-  .inst 0x0020112f //  2107 extrv y[448] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2107 extrv y[448] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
   sub x8, x16, #256
   movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //  2118 stx x2,x3, [scratch+19712]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201048 //  2118 stx x2,x3, [scratch+19712]           mlkem.py:21 > transforms.py:48
   movz x10, #0x10c0
   movk x10, #0x750, lsl #16
-  .inst 0x0020112a //  2108 extrv x[192] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2108 extrv x[192] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
   sub x11, x4, #1536
   movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //  2105 ldz z50, [scratch+12928]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2105 ldz z50, [scratch+12928]             mlkem.py:21 > transforms.py:46
   sub x12, x16, #768
   movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //  2120 stx x4,x5, [scratch+19200]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2120 stx x4,x5, [scratch+19200]           mlkem.py:21 > transforms.py:48
   movz x16, #0x1100
   movk x16, #0x770, lsl #16
-  .inst 0x00201130 //  2109 extrv x[256] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2109 extrv x[256] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
   add x9, x5, #2560
   movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //  2106 ldz z26, [scratch+6784]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2106 ldz z26, [scratch+6784]              mlkem.py:21 > transforms.py:46
   movz x4, #0x1400
   movk x4, #0x5b0, lsl #16
-  .inst 0x00201124 //  2110 extrv y[0] = z[1::2, 13]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2110 extrv y[0] = z[1::2, 13]             mlkem.py:21 > transforms.py:48
   sub x5, x7, #1024
   movk x5, #0x4700, lsl #48
-  .inst 0x00201065 //  2128 sty y7,y0, [scratch+19328]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201065 //  2128 sty y7,y0, [scratch+19328]           mlkem.py:21 > transforms.py:48
   add x13, x11, #2560
   movk x13, #0x3c00, lsl #48
-  .inst 0x0020108d //  2107 ldz z60, [scratch+15488]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2107 ldz z60, [scratch+15488]             mlkem.py:21 > transforms.py:46
   add x6, x2, #1664
   movk x6, #0x600, lsl #48
-  .inst 0x00201086 //  2108 ldz z6, [scratch+1664]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2108 ldz z6, [scratch+1664]               mlkem.py:21 > transforms.py:46
   add x7, x9, #512
   movk x7, #0x1c00, lsl #48
-  .inst 0x00201087 //  2109 ldz z28, [scratch+7296]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2109 ldz z28, [scratch+7296]              mlkem.py:21 > transforms.py:46
   sub x14, x9, #512
   movk x14, #0x1800, lsl #48
-  .inst 0x0020108e //  2110 ldz z24, [scratch+6272]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2110 ldz z24, [scratch+6272]              mlkem.py:21 > transforms.py:46
   sub x15, x11, #1024
   movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //  2111 ldz z46, [scratch+11904]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2111 ldz z46, [scratch+11904]             mlkem.py:21 > transforms.py:46
   add x8, x9, #1, lsl #12
   movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //  2112 ldz z42, [scratch+10880]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2112 ldz z42, [scratch+10880]             mlkem.py:21 > transforms.py:46
   add x10, x13, #1792
   movk x10, #0x4300, lsl #48
-  .inst 0x0020106a //  2102 sty y3,y4, [scratch+17280]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106a //  2102 sty y3,y4, [scratch+17280]           mlkem.py:21 > transforms.py:48
   movz x11, #0x1500
   movk x11, #0x6b0, lsl #16
-  .inst 0x0020112b //  2111 extrv y[256] = z[1::2, 21]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2111 extrv y[256] = z[1::2, 21]           mlkem.py:21 > transforms.py:48
   movz x12, #0x14c0
   movk x12, #0x690, lsl #16
-  .inst 0x0020112c //  2112 extrv y[192] = z[1::2, 20]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2112 extrv y[192] = z[1::2, 20]           mlkem.py:21 > transforms.py:48
   movz x16, #0x1580
   movk x16, #0x4f0, lsl #16
-  .inst 0x00201130 //  2113 extrv y[384] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2113 extrv y[384] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
   movz x9, #0x1480
   movk x9, #0x7f0, lsl #16
-  .inst 0x00201129 //  2114 extrv y[128] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2114 extrv y[128] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
   add x4, x13, #3456
   movk x4, #0x4500, lsl #48
-  .inst 0x00201064 //  2130 sty y5,y6, [scratch+18944]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201064 //  2130 sty y5,y6, [scratch+18944]           mlkem.py:21 > transforms.py:48
   add x5, x10, #2560
-  .inst 0x00201065 //  2132 sty y3,y4, [scratch+19840]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201065 //  2132 sty y3,y4, [scratch+19840]           mlkem.py:21 > transforms.py:48
   add x13, x6, #2, lsl #12
   movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //  2113 ldz z38, [scratch+9856]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2113 ldz z38, [scratch+9856]              mlkem.py:21 > transforms.py:46
   sub x6, x4, #256
   movk x6, #0x4000, lsl #48
-  .inst 0x00201046 //  2124 stx x0,x1, [scratch+18688]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201046 //  2124 stx x0,x1, [scratch+18688]           mlkem.py:21 > transforms.py:48
   add x7, x8, #2, lsl #12
   movk x7, #0x4600, lsl #48
-  .inst 0x00201047 //  2126 stx x6,x7, [scratch+19072]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201047 //  2126 stx x6,x7, [scratch+19072]           mlkem.py:21 > transforms.py:48
   sub x14, x16, #768, lsl #12
-  .inst 0x0020112e //  2119 extrv y[384] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2119 extrv y[384] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
   movz x15, #0x1140
   movk x15, #0x600, lsl #16
-  .inst 0x0020112f //  2120 extrv x[320] = z[0::2, 16]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2120 extrv x[320] = z[0::2, 16]           mlkem.py:21 > transforms.py:48
   add x8, x2, #704
   movk x8, #0x300, lsl #48
-  .inst 0x00201088 //  2114 ldz z3, [scratch+704]                mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2114 ldz z3, [scratch+704]                mlkem.py:21 > transforms.py:46
   sub x10, x10, #2752
   movk x10, #0x3900, lsl #48
-  .inst 0x0020108a //  2115 ldz z57, [scratch+14528]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2115 ldz z57, [scratch+14528]             mlkem.py:21 > transforms.py:46
   sub x11, x13, #4032
   movk x11, #0x1700, lsl #48
-  .inst 0x0020108b //  2116 ldz z23, [scratch+5824]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2116 ldz z23, [scratch+5824]              mlkem.py:21 > transforms.py:46
   sub x12, x12, #3328, lsl #12
-  .inst 0x0020112c //  2121 extrv y[192] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2121 extrv y[192] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
   movz x16, #0x1540
   movk x16, #0x5a0, lsl #16
-  .inst 0x00201130 //  2122 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2122 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
   movz x9, #0x1500
   movk x9, #0x580, lsl #16
-  .inst 0x00201129 //  2123 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2123 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
   add x4, x7, #2304
   movk x4, #0x4400, lsl #48
-  .inst 0x00201064 //  2140 sty y4,y5, [scratch+21376]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201064 //  2140 sty y4,y5, [scratch+21376]           mlkem.py:21 > transforms.py:48
   add x5, x13, #3648
   movk x5, #0x3500, lsl #48
-  .inst 0x00201085 //  2117 ldz z53, [scratch+13504]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2117 ldz z53, [scratch+13504]             mlkem.py:21 > transforms.py:46
   add x13, x13, #1600
   movk x13, #0x2d00, lsl #48
-  .inst 0x0020108d //  2118 ldz z45, [scratch+11456]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2118 ldz z45, [scratch+11456]             mlkem.py:21 > transforms.py:46
   add x6, x11, #512
   movk x6, #0x1900, lsl #48
-  .inst 0x00201086 //  2119 ldz z25, [scratch+6336]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2119 ldz z25, [scratch+6336]              mlkem.py:21 > transforms.py:46
   add x7, x2, #192
   movk x7, #0x100, lsl #48
-  .inst 0x00201087 //  2120 ldz z1, [scratch+192]                mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2120 ldz z1, [scratch+192]                mlkem.py:21 > transforms.py:46
   sub x14, x5, #1536
   movk x14, #0x2f00, lsl #48
-  .inst 0x0020108e //  2121 ldz z47, [scratch+11968]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2121 ldz z47, [scratch+11968]             mlkem.py:21 > transforms.py:46
   add x15, x2, #1216
   movk x15, #0x500, lsl #48
-  .inst 0x0020108f //  2122 ldz z5, [scratch+1216]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2122 ldz z5, [scratch+1216]               mlkem.py:21 > transforms.py:46
   add x8, x9, #1536, lsl #12
-  .inst 0x00201128 //  2124 extrv y[256] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2124 extrv y[256] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
   movz x10, #0x1040
   movk x10, #0x700, lsl #16
-  .inst 0x0020112a //  2125 extrv x[64] = z[0::2, 24]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2125 extrv x[64] = z[0::2, 24]            mlkem.py:21 > transforms.py:48
   movz x11, #0x1180
   movk x11, #0x400, lsl #16
-  .inst 0x0020112b //  2126 extrv x[384] = z[0::2, 0]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2126 extrv x[384] = z[0::2, 0]            mlkem.py:21 > transforms.py:48
   movz x12, #0x11c0
   movk x12, #0x420, lsl #16
-  .inst 0x0020112c //  2127 extrv x[448] = z[0::2, 1]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2127 extrv x[448] = z[0::2, 1]            mlkem.py:21 > transforms.py:48
   add x16, x5, #2560
   movk x16, #0x3f00, lsl #48
-  .inst 0x00201090 //  2123 ldz z63, [scratch+16064]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2123 ldz z63, [scratch+16064]             mlkem.py:21 > transforms.py:46
   sub x9, x4, #768
   movk x9, #0x4600, lsl #48
-  .inst 0x00201049 //  2144 stx x6,x7, [scratch+20608]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201049 //  2144 stx x6,x7, [scratch+20608]           mlkem.py:21 > transforms.py:48
   add x4, x2, #5, lsl #12
   movk x4, #0x4100, lsl #48
-  .inst 0x00201064 //  2134 sty y1,y2, [scratch+20480]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201064 //  2134 sty y1,y2, [scratch+20480]           mlkem.py:21 > transforms.py:48
   add x5, x2, #3776
   movk x5, #0xf00, lsl #48
-  .inst 0x00201085 //  2124 ldz z15, [scratch+3776]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2124 ldz z15, [scratch+3776]              mlkem.py:21 > transforms.py:46
   movz x13, #0x15c0
   movk x13, #0x4e0, lsl #16
-  .inst 0x0020112d //  2128 extrv y[448] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2128 extrv y[448] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
   movz x6, #0x1540
   movk x6, #0x6a0, lsl #16
-  .inst 0x00201126 //  2129 extrv y[320] = z[0::2, 21]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2129 extrv y[320] = z[0::2, 21]           mlkem.py:21 > transforms.py:48
   movz x7, #0x1080
   movk x7, #0x720, lsl #16
-  .inst 0x00201127 //  2130 extrv x[128] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2130 extrv x[128] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
   add x14, x4, #1664
-  .inst 0x0020104e //  2148 stx x1,x2, [scratch+22144]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104e //  2148 stx x1,x2, [scratch+22144]           mlkem.py:21 > transforms.py:48
   add x15, x5, #512
   movk x15, #0x1100, lsl #48
-  .inst 0x0020108f //  2125 ldz z17, [scratch+4288]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2125 ldz z17, [scratch+4288]              mlkem.py:21 > transforms.py:46
   movz x8, #0x1480
   movk x8, #0x7a0, lsl #16
-  .inst 0x00201128 //  2131 extrv y[128] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2131 extrv y[128] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
   add x10, x4, #1024
   movk x10, #0x4300, lsl #48
-  .inst 0x0020106a //  2142 sty y3,y4, [scratch+21504]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106a //  2142 sty y3,y4, [scratch+21504]           mlkem.py:21 > transforms.py:48
   movz x11, #0x1000
   movk x11, #0x460, lsl #16
-  .inst 0x0020112b //  2132 extrv x[0] = z[0::2, 3]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2132 extrv x[0] = z[0::2, 3]              mlkem.py:21 > transforms.py:48
   add x12, x5, #1024
   movk x12, #0x1300, lsl #48
-  .inst 0x0020108c //  2126 ldz z19, [scratch+4800]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2126 ldz z19, [scratch+4800]              mlkem.py:21 > transforms.py:46
   movz x16, #0x1440
   movk x16, #0x780, lsl #16
-  .inst 0x00201130 //  2133 extrv y[64] = z[0::2, 28]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2133 extrv y[64] = z[0::2, 28]            mlkem.py:21 > transforms.py:48
   add x9, x4, #1920
-  .inst 0x00201069 //  2150 sty y1,y2, [scratch+22400]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201069 //  2150 sty y1,y2, [scratch+22400]           mlkem.py:21 > transforms.py:48
   sub x4, x7, #3072, lsl #12
-  .inst 0x00201124 //  2134 extrv x[128] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2134 extrv x[128] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
   add x5, x5, #1, lsl #12
   movk x5, #0x1f00, lsl #48
-  .inst 0x00201085 //  2127 ldz z31, [scratch+7872]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2127 ldz z31, [scratch+7872]              mlkem.py:21 > transforms.py:46
   add x13, x12, #2, lsl #12
   movk x13, #0x3300, lsl #48
-  .inst 0x0020108d //  2128 ldz z51, [scratch+12992]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2128 ldz z51, [scratch+12992]             mlkem.py:21 > transforms.py:46
   add x6, x13, #2048
   movk x6, #0x3b00, lsl #48
-  .inst 0x00201086 //  2129 ldz z59, [scratch+15040]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2129 ldz z59, [scratch+15040]             mlkem.py:21 > transforms.py:46
   sub x7, x16, #3072, lsl #12
-  .inst 0x00201127 //  2135 extrv y[64] = z[0::2, 22]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2135 extrv y[64] = z[0::2, 22]            mlkem.py:21 > transforms.py:48
   add x14, x13, #2560
   movk x14, #0x3d00, lsl #48
-  .inst 0x0020108e //  2130 ldz z61, [scratch+15552]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2130 ldz z61, [scratch+15552]             mlkem.py:21 > transforms.py:46
   add x15, x5, #1536
   movk x15, #0x2500, lsl #48
-  .inst 0x0020108f //  2131 ldz z37, [scratch+9408]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2131 ldz z37, [scratch+9408]              mlkem.py:21 > transforms.py:46
   sub x8, x5, #2560
   movk x8, #0x1500, lsl #48
-  .inst 0x00201088 //  2132 ldz z21, [scratch+5312]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2132 ldz z21, [scratch+5312]              mlkem.py:21 > transforms.py:46
   add x10, x5, #3072
   movk x10, #0x2b00, lsl #48
-  .inst 0x0020108a //  2133 ldz z43, [scratch+10944]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2133 ldz z43, [scratch+10944]             mlkem.py:21 > transforms.py:46
   movz x11, #0x1180
   movk x11, #0x620, lsl #16
-  .inst 0x0020112b //  2136 extrv x[384] = z[0::2, 17]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2136 extrv x[384] = z[0::2, 17]           mlkem.py:21 > transforms.py:48
   sub x12, x9, #768
   movk x12, #0x4500, lsl #48
-  .inst 0x0020104c //  2153 stx x5,x6, [scratch+21632]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2153 stx x5,x6, [scratch+21632]           mlkem.py:21 > transforms.py:48
   add x16, x2, #2240
   movk x16, #0x900, lsl #48
-  .inst 0x00201090 //  2134 ldz z9, [scratch+2240]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2134 ldz z9, [scratch+2240]               mlkem.py:21 > transforms.py:46
   movz x9, #0x1480
   movk x9, #0x6e0, lsl #16
-  .inst 0x00201129 //  2137 extrv y[128] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2137 extrv y[128] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
   movz x4, #0x11c0
   movk x4, #0x440, lsl #16
-  .inst 0x00201124 //  2138 extrv x[448] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2138 extrv x[448] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
   movz x5, #0x14c0
   movk x5, #0x480, lsl #16
-  .inst 0x00201125 //  2139 extrv y[192] = z[0::2, 4]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2139 extrv y[192] = z[0::2, 4]            mlkem.py:21 > transforms.py:48
   add x13, x10, #1536
   movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //  2135 ldz z49, [scratch+12480]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2135 ldz z49, [scratch+12480]             mlkem.py:21 > transforms.py:46
   movz x6, #0x1500
   movk x6, #0x4a0, lsl #16
-  .inst 0x00201126 //  2140 extrv y[256] = z[0::2, 5]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2140 extrv y[256] = z[0::2, 5]            mlkem.py:21 > transforms.py:48
   add x7, x10, #3072
   movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //  2136 ldz z55, [scratch+14016]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2136 ldz z55, [scratch+14016]             mlkem.py:21 > transforms.py:46
   sub x14, x10, #1024
   movk x14, #0x2700, lsl #48
-  .inst 0x0020108e //  2137 ldz z39, [scratch+9920]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2137 ldz z39, [scratch+9920]              mlkem.py:21 > transforms.py:46
   sub x15, x12, #640
   movk x15, #0x4600, lsl #48
-  .inst 0x0020106f //  2146 sty y6,y7, [scratch+20992]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106f //  2146 sty y6,y7, [scratch+20992]           mlkem.py:21 > transforms.py:48
   add x8, x8, #3072
   movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //  2138 ldz z33, [scratch+8384]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2138 ldz z33, [scratch+8384]              mlkem.py:21 > transforms.py:46
   sub x10, x12, #768
   movk x10, #0x4300, lsl #48
-  .inst 0x0020106a //  2157 sty y3,y4, [scratch+20864]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106a //  2157 sty y3,y4, [scratch+20864]           mlkem.py:21 > transforms.py:48
   movz x11, #0x1040
   movk x11, #0x640, lsl #16
-  .inst 0x0020112b //  2141 extrv x[64] = z[0::2, 18]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2141 extrv x[64] = z[0::2, 18]            mlkem.py:21 > transforms.py:48
   add x12, x12, #128
   movk x12, #0x4100, lsl #48
-  .inst 0x0020104c //  2159 stx x1,x2, [scratch+21760]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2159 stx x1,x2, [scratch+21760]           mlkem.py:21 > transforms.py:48
   sub x16, x10, #128
   movk x16, #0x4700, lsl #48
-  .inst 0x00201050 //  2155 stx x7,x0, [scratch+20736]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201050 //  2155 stx x7,x0, [scratch+20736]           mlkem.py:21 > transforms.py:48
   movz x9, #0x1580
   movk x9, #0x7c0, lsl #16
-  .inst 0x00201129 //  2142 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2142 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
   sub x4, x10, #640
-  .inst 0x00201044 //  2136 stx x3,x4, [scratch+20224]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201044 //  2136 stx x3,x4, [scratch+20224]           mlkem.py:21 > transforms.py:48
   add x5, x2, #1728
   movk x5, #0x700, lsl #48
-  .inst 0x00201085 //  2139 ldz z7, [scratch+1728]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2139 ldz z7, [scratch+1728]               mlkem.py:21 > transforms.py:46
   sub x13, x8, #1024
   movk x13, #0x1d00, lsl #48
-  .inst 0x0020108d //  2140 ldz z29, [scratch+7360]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2140 ldz z29, [scratch+7360]              mlkem.py:21 > transforms.py:46
   sub x6, x8, #1536
   movk x6, #0x1b00, lsl #48
-  .inst 0x00201086 //  2141 ldz z27, [scratch+6848]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2141 ldz z27, [scratch+6848]              mlkem.py:21 > transforms.py:46
   add x7, x2, #2752
   movk x7, #0xb00, lsl #48
-  .inst 0x00201087 //  2142 ldz z11, [scratch+2752]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2142 ldz z11, [scratch+2752]              mlkem.py:21 > transforms.py:46
   add x14, x8, #2048
   movk x14, #0x2900, lsl #48
-  .inst 0x0020108e //  2143 ldz z41, [scratch+10432]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2143 ldz z41, [scratch+10432]             mlkem.py:21 > transforms.py:46
   add x15, x2, #3264
   movk x15, #0xd00, lsl #48
-  .inst 0x0020108f //  2144 ldz z13, [scratch+3264]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2144 ldz z13, [scratch+3264]              mlkem.py:21 > transforms.py:46
   add x8, x8, #512
   movk x8, #0x2300, lsl #48
-  .inst 0x00201088 //  2145 ldz z35, [scratch+8896]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2145 ldz z35, [scratch+8896]              mlkem.py:21 > transforms.py:46
   movz x10, #0x1000
   movk x10, #0x410, lsl #16
-  .inst 0x0020112a //  2151 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2151 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:48
   movz x11, #0x15c0
   movk x11, #0x7e0, lsl #16
-  .inst 0x0020112b //  2143 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2143 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:48
   movz x12, #0x1180
   movk x12, #0x520, lsl #16
-  .inst 0x0020112c //  2144 extrv x[384] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2144 extrv x[384] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
   movz x16, #0x1140
   movk x16, #0x500, lsl #16
-  .inst 0x00201130 //  2145 extrv x[320] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2145 extrv x[320] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
   movz x9, #0x1080
   movk x9, #0x760, lsl #16
-  .inst 0x00201129 //  2146 extrv x[128] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2146 extrv x[128] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
   movz x4, #0x1040
   movk x4, #0x740, lsl #16
-  .inst 0x00201124 //  2147 extrv x[64] = z[0::2, 26]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2147 extrv x[64] = z[0::2, 26]            mlkem.py:21 > transforms.py:48
   add x5, x2, #1792
   add x5, x5, #5, lsl #12
   movk x5, #0x4100, lsl #48
-  .inst 0x00201045 //  2165 stx x1,x2, [scratch+22272]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201045 //  2165 stx x1,x2, [scratch+22272]           mlkem.py:21 > transforms.py:48
   movk x4, #0x540, lsl #16
-  .inst 0x00201124 //  2148 extrv x[64] = z[0::2, 10]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2148 extrv x[64] = z[0::2, 10]            mlkem.py:21 > transforms.py:48
   sub x13, x5, #256
-  .inst 0x0020106d //  2161 sty y1,y2, [scratch+22016]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106d //  2161 sty y1,y2, [scratch+22016]           mlkem.py:21 > transforms.py:48
   movz x6, #0x1500
   movk x6, #0x680, lsl #16
-  .inst 0x00201126 //  2149 extrv y[256] = z[0::2, 20]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2149 extrv y[256] = z[0::2, 20]           mlkem.py:21 > transforms.py:48
   sub x7, x5, #384
   movk x7, #0x4400, lsl #48
-  .inst 0x00201067 //  2167 sty y4,y5, [scratch+21888]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201067 //  2167 sty y4,y5, [scratch+21888]           mlkem.py:21 > transforms.py:48
   movk x9, #0x560, lsl #16
-  .inst 0x00201129 //  2150 extrv x[128] = z[0::2, 11]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2150 extrv x[128] = z[0::2, 11]           mlkem.py:21 > transforms.py:48
   sub x14, x5, #1024
-  .inst 0x0020104e //  2169 stx x1,x2, [scratch+21248]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104e //  2169 stx x1,x2, [scratch+21248]           mlkem.py:21 > transforms.py:48
   sub x15, x5, #1152
   movk x15, #0x4500, lsl #48
-  .inst 0x0020104f //  2163 stx x5,x6, [scratch+21120]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104f //  2163 stx x5,x6, [scratch+21120]           mlkem.py:21 > transforms.py:48
   add x8, x5, #256
   movk x8, #0x4600, lsl #48
-  .inst 0x00201068 //  2171 sty y6,y7, [scratch+22528]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201068 //  2171 sty y6,y7, [scratch+22528]           mlkem.py:21 > transforms.py:48
   movk x4, #0x430, lsl #16
-  .inst 0x00201124 //  2152 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2152 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:48
   movk x9, #0x450, lsl #16
-  .inst 0x00201129 //  2153 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2153 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:48
   movz x10, #0x10c0
   movk x10, #0x470, lsl #16
-  .inst 0x0020112a //  2154 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2154 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:48
   movz x11, #0x1400
   movk x11, #0x490, lsl #16
-  .inst 0x0020112b //  2155 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2155 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:48
   movz x12, #0x1440
   movk x12, #0x4b0, lsl #16
-  .inst 0x0020112c //  2156 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2156 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:48
   movz x16, #0x1480
   movk x16, #0x4d0, lsl #16
-  .inst 0x00201130 //  2157 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2157 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
   movz x5, #0x14c0
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201125 //  2158 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2158 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
   movz x13, #0x1100
   movk x13, #0x510, lsl #16
-  .inst 0x0020112d //  2159 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2159 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
   movz x6, #0x1140
   movk x6, #0x530, lsl #16
-  .inst 0x00201126 //  2160 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2160 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
   movz x7, #0x1180
   movk x7, #0x550, lsl #16
-  .inst 0x00201127 //  2161 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2161 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
   movz x14, #0x11c0
   movk x14, #0x570, lsl #16
-  .inst 0x0020112e //  2162 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2162 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:48
   movz x15, #0x1500
   movk x15, #0x590, lsl #16
-  .inst 0x0020112f //  2163 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2163 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
   add x8, x2, #256
-  .inst 0x00201088 //  2150 ldz z0, [scratch+256]                mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2150 ldz z0, [scratch+256]                mlkem.py:21 > transforms.py:46
   movz x4, #0x1540
   movk x4, #0x5b0, lsl #16
-  .inst 0x00201124 //  2164 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2164 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:48
   add x9, x2, #768
   movk x9, #0x200, lsl #48
-  .inst 0x00201089 //  2151 ldz z2, [scratch+768]                mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2151 ldz z2, [scratch+768]                mlkem.py:21 > transforms.py:46
   movz x10, #0x1580
   movk x10, #0x5d0, lsl #16
-  .inst 0x0020112a //  2165 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2165 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:48
   add x11, x2, #1280
   movk x11, #0x400, lsl #48
-  .inst 0x0020108b //  2152 ldz z4, [scratch+1280]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2152 ldz z4, [scratch+1280]               mlkem.py:21 > transforms.py:46
   movz x12, #0x15c0
   movk x12, #0x5f0, lsl #16
-  .inst 0x0020112c //  2166 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2166 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:48
   add x16, x2, #1792
   movk x16, #0x600, lsl #48
-  .inst 0x00201090 //  2153 ldz z6, [scratch+1792]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2153 ldz z6, [scratch+1792]               mlkem.py:21 > transforms.py:46
   add x5, x2, #2304
   movk x5, #0x800, lsl #48
-  .inst 0x00201085 //  2154 ldz z8, [scratch+2304]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2154 ldz z8, [scratch+2304]               mlkem.py:21 > transforms.py:46
   add x13, x2, #2816
   movk x13, #0xa00, lsl #48
-  .inst 0x0020108d //  2155 ldz z10, [scratch+2816]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2155 ldz z10, [scratch+2816]              mlkem.py:21 > transforms.py:46
   add x6, x2, #2176
   add x6, x6, #5, lsl #12
   movk x6, #0x4000, lsl #48
-  .inst 0x00201046 //  2173 stx x0,x1, [scratch+22656]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201046 //  2173 stx x0,x1, [scratch+22656]           mlkem.py:21 > transforms.py:48
   movz x7, #0x1000
   movk x7, #0x610, lsl #16
-  .inst 0x00201127 //  2167 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2167 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:48
   add x14, x2, #3328
   movk x14, #0xc00, lsl #48
-  .inst 0x0020108e //  2156 ldz z12, [scratch+3328]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2156 ldz z12, [scratch+3328]              mlkem.py:21 > transforms.py:46
   movz x15, #0x1040
   movk x15, #0x630, lsl #16
-  .inst 0x0020112f //  2168 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2168 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:48
   add x8, x2, #3840
   movk x8, #0xe00, lsl #48
-  .inst 0x00201088 //  2157 ldz z14, [scratch+3840]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2157 ldz z14, [scratch+3840]              mlkem.py:21 > transforms.py:46
   add x4, x5, #5, lsl #12
   movk x4, #0x4200, lsl #48
-  .inst 0x00201044 //  2175 stx x2,x3, [scratch+22784]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201044 //  2175 stx x2,x3, [scratch+22784]           mlkem.py:21 > transforms.py:48
   movz x9, #0x1080
   movk x9, #0x650, lsl #16
-  .inst 0x00201129 //  2169 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2169 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
   add x10, x5, #2048
   movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //  2158 ldz z16, [scratch+4352]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2158 ldz z16, [scratch+4352]              mlkem.py:21 > transforms.py:46
   movz x11, #0x10c0
   movk x11, #0x670, lsl #16
-  .inst 0x0020112b //  2170 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2170 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
   add x12, x5, #2560
   movk x12, #0x1200, lsl #48
-  .inst 0x0020108c //  2159 ldz z18, [scratch+4864]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2159 ldz z18, [scratch+4864]              mlkem.py:21 > transforms.py:46
   add x16, x6, #256
-  .inst 0x00201070 //  2177 sty y0,y1, [scratch+22912]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2177 sty y0,y1, [scratch+22912]           mlkem.py:21 > transforms.py:48
   movz x5, #0x1400
   movk x5, #0x690, lsl #16
-  .inst 0x00201125 //  2171 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2171 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:48
   add x13, x8, #1536
   movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //  2160 ldz z20, [scratch+5376]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2160 ldz z20, [scratch+5376]              mlkem.py:21 > transforms.py:46
   movz x6, #0x1440
   movk x6, #0x6b0, lsl #16
-  .inst 0x00201126 //  2172 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2172 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:48
   add x7, x8, #2048
   movk x7, #0x1600, lsl #48
-  .inst 0x00201087 //  2161 ldz z22, [scratch+5888]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2161 ldz z22, [scratch+5888]              mlkem.py:21 > transforms.py:46
   add x14, x4, #256
-  .inst 0x0020106e //  2179 sty y2,y3, [scratch+23040]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106e //  2179 sty y2,y3, [scratch+23040]           mlkem.py:21 > transforms.py:48
   movz x15, #0x1480
   movk x15, #0x6d0, lsl #16
-  .inst 0x0020112f //  2173 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2173 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:48
   add x8, x8, #2560
   movk x8, #0x1800, lsl #48
-  .inst 0x00201088 //  2162 ldz z24, [scratch+6400]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2162 ldz z24, [scratch+6400]              mlkem.py:21 > transforms.py:46
   movz x4, #0x14c0
   movk x4, #0x6f0, lsl #16
-  .inst 0x00201124 //  2174 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2174 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:48
   add x9, x7, #1024
   movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //  2163 ldz z26, [scratch+6912]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2163 ldz z26, [scratch+6912]              mlkem.py:21 > transforms.py:46
   add x10, x16, #256
   movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //  2181 stx x4,x5, [scratch+23168]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104a //  2181 stx x4,x5, [scratch+23168]           mlkem.py:21 > transforms.py:48
   movz x11, #0x1100
   movk x11, #0x710, lsl #16
-  .inst 0x0020112b //  2175 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2175 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
   add x12, x7, #1536
   movk x12, #0x1c00, lsl #48
-  .inst 0x0020108c //  2164 ldz z28, [scratch+7424]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2164 ldz z28, [scratch+7424]              mlkem.py:21 > transforms.py:46
   movz x16, #0x1140
   movk x16, #0x730, lsl #16
-  .inst 0x00201130 //  2176 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2176 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:48
   add x5, x7, #2048
   movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //  2165 ldz z30, [scratch+7936]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2165 ldz z30, [scratch+7936]              mlkem.py:21 > transforms.py:46
   add x13, x14, #256
   movk x13, #0x4600, lsl #48
-  .inst 0x0020104d //  2183 stx x6,x7, [scratch+23296]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104d //  2183 stx x6,x7, [scratch+23296]           mlkem.py:21 > transforms.py:48
   movz x6, #0x1180
   movk x6, #0x750, lsl #16
-  .inst 0x00201126 //  2177 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2177 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
   add x7, x7, #2560
   movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //  2166 ldz z32, [scratch+8448]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2166 ldz z32, [scratch+8448]              mlkem.py:21 > transforms.py:46
   movz x14, #0x11c0
   movk x14, #0x770, lsl #16
-  .inst 0x0020112e //  2178 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2178 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
   add x15, x8, #2560
   movk x15, #0x2200, lsl #48
-  .inst 0x0020108f //  2167 ldz z34, [scratch+8960]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2167 ldz z34, [scratch+8960]              mlkem.py:21 > transforms.py:46
   add x8, x10, #256
-  .inst 0x00201068 //  2185 sty y4,y5, [scratch+23424]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201068 //  2185 sty y4,y5, [scratch+23424]           mlkem.py:21 > transforms.py:48
   movz x4, #0x1500
   movk x4, #0x790, lsl #16
-  .inst 0x00201124 //  2179 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2179 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
   add x9, x5, #1536
   movk x9, #0x2400, lsl #48
-  .inst 0x00201089 //  2168 ldz z36, [scratch+9472]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2168 ldz z36, [scratch+9472]              mlkem.py:21 > transforms.py:46
   movz x10, #0x1540
   movk x10, #0x7b0, lsl #16
-  .inst 0x0020112a //  2180 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2180 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
   add x11, x5, #2048
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //  2169 ldz z38, [scratch+9984]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2169 ldz z38, [scratch+9984]              mlkem.py:21 > transforms.py:46
   add x12, x13, #256
-  .inst 0x0020106c //  2187 sty y6,y7, [scratch+23552]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106c //  2187 sty y6,y7, [scratch+23552]           mlkem.py:21 > transforms.py:48
   movz x16, #0x1580
   movk x16, #0x7d0, lsl #16
-  .inst 0x00201130 //  2181 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2181 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:48
   add x5, x5, #2560
   movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //  2170 ldz z40, [scratch+10496]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2170 ldz z40, [scratch+10496]             mlkem.py:21 > transforms.py:46
   movz x13, #0x15c0
   movk x13, #0x7f0, lsl #16
-  .inst 0x0020112d //  2182 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2182 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
   add x6, x7, #2560
   movk x6, #0x2a00, lsl #48
-  .inst 0x00201086 //  2171 ldz z42, [scratch+11008]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2171 ldz z42, [scratch+11008]             mlkem.py:21 > transforms.py:46
   add x7, x7, #3072
   movk x7, #0x2c00, lsl #48
-  .inst 0x00201087 //  2172 ldz z44, [scratch+11520]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2172 ldz z44, [scratch+11520]             mlkem.py:21 > transforms.py:46
   add x14, x15, #3072
   movk x14, #0x2e00, lsl #48
-  .inst 0x0020108e //  2173 ldz z46, [scratch+12032]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2173 ldz z46, [scratch+12032]             mlkem.py:21 > transforms.py:46
   add x15, x8, #256
   movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //  2189 stx x0,x1, [scratch+23680]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104f //  2189 stx x0,x1, [scratch+23680]           mlkem.py:21 > transforms.py:48
   add x8, x5, #2048
   movk x8, #0x3000, lsl #48
-  .inst 0x00201088 //  2174 ldz z48, [scratch+12544]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2174 ldz z48, [scratch+12544]             mlkem.py:21 > transforms.py:46
   add x4, x5, #2560
   movk x4, #0x3200, lsl #48
-  .inst 0x00201084 //  2175 ldz z50, [scratch+13056]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2175 ldz z50, [scratch+13056]             mlkem.py:21 > transforms.py:46
   add x9, x7, #3, lsl #12
   movk x9, #0x4200, lsl #48
-  .inst 0x00201049 //  2191 stx x2,x3, [scratch+23808]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201049 //  2191 stx x2,x3, [scratch+23808]           mlkem.py:21 > transforms.py:48
   add x10, x5, #3072
   movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //  2176 ldz z52, [scratch+13568]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2176 ldz z52, [scratch+13568]             mlkem.py:21 > transforms.py:46
   add x11, x5, #3584
   movk x11, #0x3600, lsl #48
-  .inst 0x0020108b //  2177 ldz z54, [scratch+14080]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2177 ldz z54, [scratch+14080]             mlkem.py:21 > transforms.py:46
   add x12, x15, #256
-  .inst 0x0020106c //  2193 sty y0,y1, [scratch+23936]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106c //  2193 sty y0,y1, [scratch+23936]           mlkem.py:21 > transforms.py:48
   add x16, x5, #1, lsl #12
   movk x16, #0x3800, lsl #48
-  .inst 0x00201090 //  2178 ldz z56, [scratch+14592]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2178 ldz z56, [scratch+14592]             mlkem.py:21 > transforms.py:46
   add x5, x6, #1, lsl #12
   movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //  2179 ldz z58, [scratch+15104]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2179 ldz z58, [scratch+15104]             mlkem.py:21 > transforms.py:46
   add x13, x9, #256
-  .inst 0x0020106d //  2195 sty y2,y3, [scratch+24064]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106d //  2195 sty y2,y3, [scratch+24064]           mlkem.py:21 > transforms.py:48
   add x6, x7, #1, lsl #12
   movk x6, #0x3c00, lsl #48
-  .inst 0x00201086 //  2180 ldz z60, [scratch+15616]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2180 ldz z60, [scratch+15616]             mlkem.py:21 > transforms.py:46
   add x7, x14, #1, lsl #12
   movk x7, #0x3e00, lsl #48
-  .inst 0x00201087 //  2181 ldz z62, [scratch+16128]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2181 ldz z62, [scratch+16128]             mlkem.py:21 > transforms.py:46
   add x14, x15, #512
   movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //  2197 stx x4,x5, [scratch+24192]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104e //  2197 stx x4,x5, [scratch+24192]           mlkem.py:21 > transforms.py:48
   add x15, x15, #640
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //  2199 stx x6,x7, [scratch+24320]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104f //  2199 stx x6,x7, [scratch+24320]           mlkem.py:21 > transforms.py:48
   add x8, x14, #256
-  .inst 0x00201068 //  2201 sty y4,y5, [scratch+24448]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201068 //  2201 sty y4,y5, [scratch+24448]           mlkem.py:21 > transforms.py:48
   movz x4, #0x1000
   movk x4, #0x400, lsl #16
-  .inst 0x00201124 //  2187 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2187 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:48
   add x9, x15, #256
-  .inst 0x00201069 //  2203 sty y6,y7, [scratch+24576]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201069 //  2203 sty y6,y7, [scratch+24576]           mlkem.py:21 > transforms.py:48
   movz x10, #0x1040
   movk x10, #0x420, lsl #16
-  .inst 0x0020112a //  2188 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2188 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:48
   movz x11, #0x1080
   movk x11, #0x440, lsl #16
-  .inst 0x0020112b //  2189 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2189 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
   movz x12, #0x10c0
   movk x12, #0x460, lsl #16
-  .inst 0x0020112c //  2190 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2190 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:48
   movz x16, #0x1400
   movk x16, #0x480, lsl #16
-  .inst 0x00201130 //  2191 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2191 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:48
   movz x5, #0x1440
   movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //  2192 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2192 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:48
   movz x13, #0x1480
   movk x13, #0x4c0, lsl #16
-  .inst 0x0020112d //  2193 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2193 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
   movz x6, #0x14c0
   movk x6, #0x4e0, lsl #16
-  .inst 0x00201126 //  2194 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2194 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
   movz x7, #0x1100
   movk x7, #0x500, lsl #16
-  .inst 0x00201127 //  2195 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2195 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
   movz x14, #0x1140
   movk x14, #0x520, lsl #16
-  .inst 0x0020112e //  2196 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2196 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
   movz x15, #0x1180
   movk x15, #0x540, lsl #16
-  .inst 0x0020112f //  2197 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2197 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:48
   movz x8, #0x11c0
   movk x8, #0x560, lsl #16
-  .inst 0x00201128 //  2198 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2198 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:48
   movz x4, #0x1500
   movk x4, #0x580, lsl #16
-  .inst 0x00201124 //  2199 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2199 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
   add x9, x2, #320
   movk x9, #0x100, lsl #48
-  .inst 0x00201089 //  2182 ldz z1, [scratch+320]                mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2182 ldz z1, [scratch+320]                mlkem.py:21 > transforms.py:46
   movz x10, #0x1540
   movk x10, #0x5a0, lsl #16
-  .inst 0x0020112a //  2200 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2200 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
   add x11, x2, #832
   movk x11, #0x300, lsl #48
-  .inst 0x0020108b //  2183 ldz z3, [scratch+832]                mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2183 ldz z3, [scratch+832]                mlkem.py:21 > transforms.py:46
   movz x12, #0x1580
   movk x12, #0x5c0, lsl #16
-  .inst 0x0020112c //  2201 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2201 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
   add x16, x2, #1344
   movk x16, #0x500, lsl #48
-  .inst 0x00201090 //  2184 ldz z5, [scratch+1344]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2184 ldz z5, [scratch+1344]               mlkem.py:21 > transforms.py:46
   movz x5, #0x15c0
   movk x5, #0x5e0, lsl #16
-  .inst 0x00201125 //  2202 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2202 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
   add x13, x2, #1856
   movk x13, #0x700, lsl #48
-  .inst 0x0020108d //  2185 ldz z7, [scratch+1856]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2185 ldz z7, [scratch+1856]               mlkem.py:21 > transforms.py:46
   add x6, x2, #2368
   movk x6, #0x900, lsl #48
-  .inst 0x00201086 //  2186 ldz z9, [scratch+2368]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2186 ldz z9, [scratch+2368]               mlkem.py:21 > transforms.py:46
   add x7, x2, #2880
   movk x7, #0xb00, lsl #48
-  .inst 0x00201087 //  2187 ldz z11, [scratch+2880]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2187 ldz z11, [scratch+2880]              mlkem.py:21 > transforms.py:46
   add x14, x2, #128
   add x14, x14, #6, lsl #12
   movk x14, #0x4000, lsl #48
-  .inst 0x0020104e //  2205 stx x0,x1, [scratch+24704]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104e //  2205 stx x0,x1, [scratch+24704]           mlkem.py:21 > transforms.py:48
   movz x15, #0x1000
   movk x15, #0x600, lsl #16
-  .inst 0x0020112f //  2203 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2203 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:48
   add x8, x2, #3392
   movk x8, #0xd00, lsl #48
-  .inst 0x00201088 //  2188 ldz z13, [scratch+3392]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2188 ldz z13, [scratch+3392]              mlkem.py:21 > transforms.py:46
   movz x4, #0x1040
   movk x4, #0x620, lsl #16
-  .inst 0x00201124 //  2204 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2204 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:48
   add x9, x2, #3904
   movk x9, #0xf00, lsl #48
-  .inst 0x00201089 //  2189 ldz z15, [scratch+3904]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2189 ldz z15, [scratch+3904]              mlkem.py:21 > transforms.py:46
   add x10, x14, #128
   movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //  2207 stx x2,x3, [scratch+24832]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104a //  2207 stx x2,x3, [scratch+24832]           mlkem.py:21 > transforms.py:48
   movz x11, #0x1080
   movk x11, #0x640, lsl #16
-  .inst 0x0020112b //  2205 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2205 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:48
   add x12, x6, #2048
   movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //  2190 ldz z17, [scratch+4416]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2190 ldz z17, [scratch+4416]              mlkem.py:21 > transforms.py:46
   movz x16, #0x10c0
   movk x16, #0x660, lsl #16
-  .inst 0x00201130 //  2206 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2206 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
   add x5, x6, #2560
   movk x5, #0x1300, lsl #48
-  .inst 0x00201085 //  2191 ldz z19, [scratch+4928]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2191 ldz z19, [scratch+4928]              mlkem.py:21 > transforms.py:46
   add x13, x14, #256
-  .inst 0x0020106d //  2209 sty y0,y1, [scratch+24960]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106d //  2209 sty y0,y1, [scratch+24960]           mlkem.py:21 > transforms.py:48
   movz x6, #0x1400
   movk x6, #0x680, lsl #16
-  .inst 0x00201126 //  2207 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2207 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:48
   add x7, x7, #2560
   movk x7, #0x1500, lsl #48
-  .inst 0x00201087 //  2192 ldz z21, [scratch+5440]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2192 ldz z21, [scratch+5440]              mlkem.py:21 > transforms.py:46
   movz x14, #0x1440
   movk x14, #0x6a0, lsl #16
-  .inst 0x0020112e //  2208 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2208 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:48
   add x15, x8, #2560
   movk x15, #0x1700, lsl #48
-  .inst 0x0020108f //  2193 ldz z23, [scratch+5952]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2193 ldz z23, [scratch+5952]              mlkem.py:21 > transforms.py:46
   add x8, x10, #256
-  .inst 0x00201068 //  2211 sty y2,y3, [scratch+25088]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201068 //  2211 sty y2,y3, [scratch+25088]           mlkem.py:21 > transforms.py:48
   movz x4, #0x1480
   movk x4, #0x6c0, lsl #16
-  .inst 0x00201124 //  2209 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2209 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:48
   add x9, x9, #2560
   movk x9, #0x1900, lsl #48
-  .inst 0x00201089 //  2194 ldz z25, [scratch+6464]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2194 ldz z25, [scratch+6464]              mlkem.py:21 > transforms.py:46
   movz x10, #0x14c0
   movk x10, #0x6e0, lsl #16
-  .inst 0x0020112a //  2210 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2210 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
   add x11, x5, #2048
   movk x11, #0x1b00, lsl #48
-  .inst 0x0020108b //  2195 ldz z27, [scratch+6976]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2195 ldz z27, [scratch+6976]              mlkem.py:21 > transforms.py:46
   add x12, x13, #256
   movk x12, #0x4400, lsl #48
-  .inst 0x0020104c //  2213 stx x4,x5, [scratch+25216]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2213 stx x4,x5, [scratch+25216]           mlkem.py:21 > transforms.py:48
   movz x16, #0x1100
   movk x16, #0x700, lsl #16
-  .inst 0x00201130 //  2211 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2211 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:48
   add x5, x5, #2560
   movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //  2196 ldz z29, [scratch+7488]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2196 ldz z29, [scratch+7488]              mlkem.py:21 > transforms.py:46
   movz x13, #0x1140
   movk x13, #0x720, lsl #16
-  .inst 0x0020112d //  2212 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2212 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
   add x6, x7, #2560
   movk x6, #0x1f00, lsl #48
-  .inst 0x00201086 //  2197 ldz z31, [scratch+8000]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2197 ldz z31, [scratch+8000]              mlkem.py:21 > transforms.py:46
   add x7, x8, #256
   movk x7, #0x4600, lsl #48
-  .inst 0x00201047 //  2215 stx x6,x7, [scratch+25344]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201047 //  2215 stx x6,x7, [scratch+25344]           mlkem.py:21 > transforms.py:48
   movz x14, #0x1180
   movk x14, #0x740, lsl #16
-  .inst 0x0020112e //  2213 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2213 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:48
   add x15, x9, #2048
   movk x15, #0x2100, lsl #48
-  .inst 0x0020108f //  2198 ldz z33, [scratch+8512]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2198 ldz z33, [scratch+8512]              mlkem.py:21 > transforms.py:46
   movz x8, #0x11c0
   movk x8, #0x760, lsl #16
-  .inst 0x00201128 //  2214 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2214 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
   add x4, x9, #2560
   movk x4, #0x2300, lsl #48
-  .inst 0x00201084 //  2199 ldz z35, [scratch+9024]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2199 ldz z35, [scratch+9024]              mlkem.py:21 > transforms.py:46
   add x9, x12, #256
-  .inst 0x00201069 //  2217 sty y4,y5, [scratch+25472]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201069 //  2217 sty y4,y5, [scratch+25472]           mlkem.py:21 > transforms.py:48
   movz x10, #0x1500
   movk x10, #0x780, lsl #16
-  .inst 0x0020112a //  2215 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2215 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:48
   add x11, x4, #512
   movk x11, #0x2500, lsl #48
-  .inst 0x0020108b //  2200 ldz z37, [scratch+9536]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2200 ldz z37, [scratch+9536]              mlkem.py:21 > transforms.py:46
   movz x12, #0x1540
   movk x12, #0x7a0, lsl #16
-  .inst 0x0020112c //  2216 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2216 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
   add x16, x4, #1024
   movk x16, #0x2700, lsl #48
-  .inst 0x00201090 //  2201 ldz z39, [scratch+10048]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2201 ldz z39, [scratch+10048]             mlkem.py:21 > transforms.py:46
   add x5, x7, #256
-  .inst 0x00201065 //  2219 sty y6,y7, [scratch+25600]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201065 //  2219 sty y6,y7, [scratch+25600]           mlkem.py:21 > transforms.py:48
   movz x13, #0x1580
   movk x13, #0x7c0, lsl #16
-  .inst 0x0020112d //  2217 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2217 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
   add x6, x4, #1536
   movk x6, #0x2900, lsl #48
-  .inst 0x00201086 //  2202 ldz z41, [scratch+10560]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2202 ldz z41, [scratch+10560]             mlkem.py:21 > transforms.py:46
   movz x7, #0x15c0
   movk x7, #0x7e0, lsl #16
-  .inst 0x00201127 //  2218 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2218 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:48
   add x14, x4, #2048
   movk x14, #0x2b00, lsl #48
-  .inst 0x0020108e //  2203 ldz z43, [scratch+11072]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2203 ldz z43, [scratch+11072]             mlkem.py:21 > transforms.py:46
   add x15, x4, #2560
   movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f //  2204 ldz z45, [scratch+11584]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2204 ldz z45, [scratch+11584]             mlkem.py:21 > transforms.py:46
   add x8, x4, #3072
   movk x8, #0x2f00, lsl #48
-  .inst 0x00201088 //  2205 ldz z47, [scratch+12096]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2205 ldz z47, [scratch+12096]             mlkem.py:21 > transforms.py:46
   add x4, x9, #256
   movk x4, #0x4000, lsl #48
-  .inst 0x00201044 //  2221 stx x0,x1, [scratch+25728]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201044 //  2221 stx x0,x1, [scratch+25728]           mlkem.py:21 > transforms.py:48
   add x9, x6, #2048
   movk x9, #0x3100, lsl #48
-  .inst 0x00201089 //  2206 ldz z49, [scratch+12608]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2206 ldz z49, [scratch+12608]             mlkem.py:21 > transforms.py:46
   add x10, x6, #2560
   movk x10, #0x3300, lsl #48
-  .inst 0x0020108a //  2207 ldz z51, [scratch+13120]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2207 ldz z51, [scratch+13120]             mlkem.py:21 > transforms.py:46
   add x11, x4, #128
   movk x11, #0x4200, lsl #48
-  .inst 0x0020104b //  2223 stx x2,x3, [scratch+25856]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104b //  2223 stx x2,x3, [scratch+25856]           mlkem.py:21 > transforms.py:48
   add x12, x6, #3072
   movk x12, #0x3500, lsl #48
-  .inst 0x0020108c //  2208 ldz z53, [scratch+13632]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2208 ldz z53, [scratch+13632]             mlkem.py:21 > transforms.py:46
   add x16, x6, #3584
   movk x16, #0x3700, lsl #48
-  .inst 0x00201090 //  2209 ldz z55, [scratch+14144]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2209 ldz z55, [scratch+14144]             mlkem.py:21 > transforms.py:46
   add x5, x4, #256
-  .inst 0x00201065 //  2225 sty y0,y1, [scratch+25984]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201065 //  2225 sty y0,y1, [scratch+25984]           mlkem.py:21 > transforms.py:48
   add x13, x6, #1, lsl #12
   movk x13, #0x3900, lsl #48
-  .inst 0x0020108d //  2210 ldz z57, [scratch+14656]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2210 ldz z57, [scratch+14656]             mlkem.py:21 > transforms.py:46
   add x6, x8, #3072
   movk x6, #0x3b00, lsl #48
-  .inst 0x00201086 //  2211 ldz z59, [scratch+15168]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2211 ldz z59, [scratch+15168]             mlkem.py:21 > transforms.py:46
   add x7, x11, #256
-  .inst 0x00201067 //  2227 sty y2,y3, [scratch+26112]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201067 //  2227 sty y2,y3, [scratch+26112]           mlkem.py:21 > transforms.py:48
   add x14, x8, #3584
   movk x14, #0x3d00, lsl #48
-  .inst 0x0020108e //  2212 ldz z61, [scratch+15680]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2212 ldz z61, [scratch+15680]             mlkem.py:21 > transforms.py:46
   add x15, x8, #1, lsl #12
   movk x15, #0x3f00, lsl #48
-  .inst 0x0020108f //  2213 ldz z63, [scratch+16192]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2213 ldz z63, [scratch+16192]             mlkem.py:21 > transforms.py:46
   add x8, x4, #512
   movk x8, #0x4400, lsl #48
-  .inst 0x00201048 //  2229 stx x4,x5, [scratch+26240]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201048 //  2229 stx x4,x5, [scratch+26240]           mlkem.py:21 > transforms.py:48
   add x4, x4, #640
   movk x4, #0x4600, lsl #48
-  .inst 0x00201044 //  2231 stx x6,x7, [scratch+26368]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201044 //  2231 stx x6,x7, [scratch+26368]           mlkem.py:21 > transforms.py:48
   add x9, x8, #256
-  .inst 0x00201069 //  2233 sty y4,y5, [scratch+26496]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201069 //  2233 sty y4,y5, [scratch+26496]           mlkem.py:21 > transforms.py:48
   movz x10, #0x1000
   movk x10, #0x410, lsl #16
-  .inst 0x0020112a //  2219 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2219 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:48
   add x11, x4, #256
-  .inst 0x0020106b //  2235 sty y6,y7, [scratch+26624]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106b //  2235 sty y6,y7, [scratch+26624]           mlkem.py:21 > transforms.py:48
   movz x12, #0x1040
   movk x12, #0x430, lsl #16
-  .inst 0x0020112c //  2220 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2220 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:48
   movz x16, #0x1080
   movk x16, #0x450, lsl #16
-  .inst 0x00201130 //  2221 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2221 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:48
   movz x5, #0x10c0
   movk x5, #0x470, lsl #16
-  .inst 0x00201125 //  2222 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2222 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:48
   movz x13, #0x1400
   movk x13, #0x490, lsl #16
-  .inst 0x0020112d //  2223 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2223 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:48
   movz x6, #0x1440
   movk x6, #0x4b0, lsl #16
-  .inst 0x00201126 //  2224 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2224 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:48
   movz x7, #0x1480
   movk x7, #0x4d0, lsl #16
-  .inst 0x00201127 //  2225 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2225 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
   movz x14, #0x14c0
   movk x14, #0x4f0, lsl #16
-  .inst 0x0020112e //  2226 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2226 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
   movz x15, #0x1100
   movk x15, #0x510, lsl #16
-  .inst 0x0020112f //  2227 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2227 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
   movz x8, #0x1140
   movk x8, #0x530, lsl #16
-  .inst 0x00201128 //  2228 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2228 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
   movz x4, #0x1180
   movk x4, #0x550, lsl #16
-  .inst 0x00201124 //  2229 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2229 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
   movz x9, #0x11c0
   movk x9, #0x570, lsl #16
-  .inst 0x00201129 //  2230 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2230 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:48
   movz x10, #0x1500
   movk x10, #0x590, lsl #16
-  .inst 0x0020112a //  2231 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2231 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
   add x11, x2, #384
-  .inst 0x0020108b //  2218 ldz z0, [scratch+384]                mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2218 ldz z0, [scratch+384]                mlkem.py:21 > transforms.py:46
   movz x12, #0x1540
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020112c //  2232 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2232 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:48
   add x16, x2, #896
   movk x16, #0x200, lsl #48
-  .inst 0x00201090 //  2219 ldz z2, [scratch+896]                mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2219 ldz z2, [scratch+896]                mlkem.py:21 > transforms.py:46
   movz x5, #0x1580
   movk x5, #0x5d0, lsl #16
-  .inst 0x00201125 //  2233 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2233 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:48
   add x13, x2, #1408
   movk x13, #0x400, lsl #48
-  .inst 0x0020108d //  2220 ldz z4, [scratch+1408]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2220 ldz z4, [scratch+1408]               mlkem.py:21 > transforms.py:46
   movz x6, #0x15c0
   movk x6, #0x5f0, lsl #16
-  .inst 0x00201126 //  2234 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2234 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:48
   add x7, x2, #1920
   movk x7, #0x600, lsl #48
-  .inst 0x00201087 //  2221 ldz z6, [scratch+1920]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2221 ldz z6, [scratch+1920]               mlkem.py:21 > transforms.py:46
   add x14, x2, #2432
   movk x14, #0x800, lsl #48
-  .inst 0x0020108e //  2222 ldz z8, [scratch+2432]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2222 ldz z8, [scratch+2432]               mlkem.py:21 > transforms.py:46
   add x15, x2, #2944
   movk x15, #0xa00, lsl #48
-  .inst 0x0020108f //  2223 ldz z10, [scratch+2944]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2223 ldz z10, [scratch+2944]              mlkem.py:21 > transforms.py:46
   add x8, x2, #2176
   add x8, x8, #6, lsl #12
   movk x8, #0x4000, lsl #48
-  .inst 0x00201048 //  2237 stx x0,x1, [scratch+26752]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201048 //  2237 stx x0,x1, [scratch+26752]           mlkem.py:21 > transforms.py:48
   movz x4, #0x1000
   movk x4, #0x610, lsl #16
-  .inst 0x00201124 //  2235 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2235 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:48
   add x9, x2, #3456
   movk x9, #0xc00, lsl #48
-  .inst 0x00201089 //  2224 ldz z12, [scratch+3456]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2224 ldz z12, [scratch+3456]              mlkem.py:21 > transforms.py:46
   movz x10, #0x1040
   movk x10, #0x630, lsl #16
-  .inst 0x0020112a //  2236 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2236 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:48
   add x11, x2, #3968
   movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //  2225 ldz z14, [scratch+3968]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2225 ldz z14, [scratch+3968]              mlkem.py:21 > transforms.py:46
   add x12, x8, #128
   movk x12, #0x4200, lsl #48
-  .inst 0x0020104c //  2239 stx x2,x3, [scratch+26880]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2239 stx x2,x3, [scratch+26880]           mlkem.py:21 > transforms.py:48
   movz x16, #0x1080
   movk x16, #0x650, lsl #16
-  .inst 0x00201130 //  2237 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2237 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
   add x5, x7, #2560
   movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //  2226 ldz z16, [scratch+4480]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2226 ldz z16, [scratch+4480]              mlkem.py:21 > transforms.py:46
   movz x13, #0x10c0
   movk x13, #0x670, lsl #16
-  .inst 0x0020112d //  2238 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2238 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
   add x6, x7, #3072
   movk x6, #0x1200, lsl #48
-  .inst 0x00201086 //  2227 ldz z18, [scratch+4992]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2227 ldz z18, [scratch+4992]              mlkem.py:21 > transforms.py:46
   add x7, x8, #256
-  .inst 0x00201067 //  2241 sty y0,y1, [scratch+27008]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201067 //  2241 sty y0,y1, [scratch+27008]           mlkem.py:21 > transforms.py:48
   movz x14, #0x1400
   movk x14, #0x690, lsl #16
-  .inst 0x0020112e //  2239 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2239 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:48
   add x15, x9, #2048
   movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //  2228 ldz z20, [scratch+5504]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2228 ldz z20, [scratch+5504]              mlkem.py:21 > transforms.py:46
   movz x8, #0x1440
   movk x8, #0x6b0, lsl #16
-  .inst 0x00201128 //  2240 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2240 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:48
   add x4, x9, #2560
   movk x4, #0x1600, lsl #48
-  .inst 0x00201084 //  2229 ldz z22, [scratch+6016]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2229 ldz z22, [scratch+6016]              mlkem.py:21 > transforms.py:46
   add x9, x12, #256
-  .inst 0x00201069 //  2243 sty y2,y3, [scratch+27136]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201069 //  2243 sty y2,y3, [scratch+27136]           mlkem.py:21 > transforms.py:48
   movz x10, #0x1480
   movk x10, #0x6d0, lsl #16
-  .inst 0x0020112a //  2241 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2241 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:48
   add x11, x11, #2560
   movk x11, #0x1800, lsl #48
-  .inst 0x0020108b //  2230 ldz z24, [scratch+6528]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2230 ldz z24, [scratch+6528]              mlkem.py:21 > transforms.py:46
   movz x12, #0x14c0
   movk x12, #0x6f0, lsl #16
-  .inst 0x0020112c //  2242 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2242 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:48
   add x16, x4, #1024
   movk x16, #0x1a00, lsl #48
-  .inst 0x00201090 //  2231 ldz z26, [scratch+7040]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2231 ldz z26, [scratch+7040]              mlkem.py:21 > transforms.py:46
   add x5, x7, #256
   movk x5, #0x4400, lsl #48
-  .inst 0x00201045 //  2245 stx x4,x5, [scratch+27264]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201045 //  2245 stx x4,x5, [scratch+27264]           mlkem.py:21 > transforms.py:48
   movz x13, #0x1100
   movk x13, #0x710, lsl #16
-  .inst 0x0020112d //  2243 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2243 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
   add x6, x4, #1536
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //  2232 ldz z28, [scratch+7552]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2232 ldz z28, [scratch+7552]              mlkem.py:21 > transforms.py:46
   movz x7, #0x1140
   movk x7, #0x730, lsl #16
-  .inst 0x00201127 //  2244 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2244 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:48
   add x14, x4, #2048
   movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //  2233 ldz z30, [scratch+8064]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2233 ldz z30, [scratch+8064]              mlkem.py:21 > transforms.py:46
   add x15, x5, #128
   movk x15, #0x4600, lsl #48
-  .inst 0x0020104f //  2247 stx x6,x7, [scratch+27392]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104f //  2247 stx x6,x7, [scratch+27392]           mlkem.py:21 > transforms.py:48
   movz x8, #0x1180
   movk x8, #0x750, lsl #16
-  .inst 0x00201128 //  2245 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2245 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
   add x4, x4, #2560
   movk x4, #0x2000, lsl #48
-  .inst 0x00201084 //  2234 ldz z32, [scratch+8576]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2234 ldz z32, [scratch+8576]              mlkem.py:21 > transforms.py:46
   movz x9, #0x11c0
   movk x9, #0x770, lsl #16
-  .inst 0x00201129 //  2246 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2246 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
   add x10, x11, #2560
   movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //  2235 ldz z34, [scratch+9088]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2235 ldz z34, [scratch+9088]              mlkem.py:21 > transforms.py:46
   add x11, x5, #256
-  .inst 0x0020106b //  2249 sty y4,y5, [scratch+27520]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106b //  2249 sty y4,y5, [scratch+27520]           mlkem.py:21 > transforms.py:48
   movz x12, #0x1500
   movk x12, #0x790, lsl #16
-  .inst 0x0020112c //  2247 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2247 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
   add x16, x4, #1024
   movk x16, #0x2400, lsl #48
-  .inst 0x00201090 //  2236 ldz z36, [scratch+9600]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2236 ldz z36, [scratch+9600]              mlkem.py:21 > transforms.py:46
   movz x5, #0x1540
   movk x5, #0x7b0, lsl #16
-  .inst 0x00201125 //  2248 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2248 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
   add x13, x4, #1536
   movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //  2237 ldz z38, [scratch+10112]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2237 ldz z38, [scratch+10112]             mlkem.py:21 > transforms.py:46
   add x6, x15, #256
-  .inst 0x00201066 //  2251 sty y6,y7, [scratch+27648]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201066 //  2251 sty y6,y7, [scratch+27648]           mlkem.py:21 > transforms.py:48
   movz x7, #0x1580
   movk x7, #0x7d0, lsl #16
-  .inst 0x00201127 //  2249 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2249 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:48
   add x14, x4, #2048
   movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //  2238 ldz z40, [scratch+10624]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2238 ldz z40, [scratch+10624]             mlkem.py:21 > transforms.py:46
   movz x15, #0x15c0
   movk x15, #0x7f0, lsl #16
-  .inst 0x0020112f //  2250 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2250 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
   add x8, x4, #2560
   movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //  2239 ldz z42, [scratch+11136]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2239 ldz z42, [scratch+11136]             mlkem.py:21 > transforms.py:46
   add x4, x4, #3072
   movk x4, #0x2c00, lsl #48
-  .inst 0x00201084 //  2240 ldz z44, [scratch+11648]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2240 ldz z44, [scratch+11648]             mlkem.py:21 > transforms.py:46
   add x9, x10, #3072
   movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //  2241 ldz z46, [scratch+12160]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2241 ldz z46, [scratch+12160]             mlkem.py:21 > transforms.py:46
   add x10, x11, #256
   movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //  2253 stx x0,x1, [scratch+27776]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104a //  2253 stx x0,x1, [scratch+27776]           mlkem.py:21 > transforms.py:48
   add x11, x4, #1024
   movk x11, #0x3000, lsl #48
-  .inst 0x0020108b //  2242 ldz z48, [scratch+12672]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2242 ldz z48, [scratch+12672]             mlkem.py:21 > transforms.py:46
   add x12, x4, #1536
   movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //  2243 ldz z50, [scratch+13184]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2243 ldz z50, [scratch+13184]             mlkem.py:21 > transforms.py:46
   add x16, x6, #256
   movk x16, #0x4200, lsl #48
-  .inst 0x00201050 //  2255 stx x2,x3, [scratch+27904]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201050 //  2255 stx x2,x3, [scratch+27904]           mlkem.py:21 > transforms.py:48
   add x5, x4, #2048
   movk x5, #0x3400, lsl #48
-  .inst 0x00201085 //  2244 ldz z52, [scratch+13696]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2244 ldz z52, [scratch+13696]             mlkem.py:21 > transforms.py:46
   add x13, x4, #2560
   movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //  2245 ldz z54, [scratch+14208]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2245 ldz z54, [scratch+14208]             mlkem.py:21 > transforms.py:46
   add x6, x10, #256
-  .inst 0x00201066 //  2257 sty y0,y1, [scratch+28032]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201066 //  2257 sty y0,y1, [scratch+28032]           mlkem.py:21 > transforms.py:48
   add x7, x4, #3072
   movk x7, #0x3800, lsl #48
-  .inst 0x00201087 //  2246 ldz z56, [scratch+14720]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2246 ldz z56, [scratch+14720]             mlkem.py:21 > transforms.py:46
   add x14, x4, #3584
   movk x14, #0x3a00, lsl #48
-  .inst 0x0020108e //  2247 ldz z58, [scratch+15232]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2247 ldz z58, [scratch+15232]             mlkem.py:21 > transforms.py:46
   add x15, x16, #256
-  .inst 0x0020106f //  2259 sty y2,y3, [scratch+28160]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106f //  2259 sty y2,y3, [scratch+28160]           mlkem.py:21 > transforms.py:48
   add x8, x4, #1, lsl #12
   movk x8, #0x3c00, lsl #48
-  .inst 0x00201088 //  2248 ldz z60, [scratch+15744]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2248 ldz z60, [scratch+15744]             mlkem.py:21 > transforms.py:46
   add x4, x9, #1, lsl #12
   movk x4, #0x3e00, lsl #48
-  .inst 0x00201084 //  2249 ldz z62, [scratch+16256]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2249 ldz z62, [scratch+16256]             mlkem.py:21 > transforms.py:46
   add x9, x10, #512
   movk x9, #0x4400, lsl #48
-  .inst 0x00201049 //  2261 stx x4,x5, [scratch+28288]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201049 //  2261 stx x4,x5, [scratch+28288]           mlkem.py:21 > transforms.py:48
   add x10, x10, #640
   movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //  2263 stx x6,x7, [scratch+28416]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104a //  2263 stx x6,x7, [scratch+28416]           mlkem.py:21 > transforms.py:48
   add x11, x9, #256
-  .inst 0x0020106b //  2265 sty y4,y5, [scratch+28544]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106b //  2265 sty y4,y5, [scratch+28544]           mlkem.py:21 > transforms.py:48
   movz x12, #0x1000
   movk x12, #0x400, lsl #16
-  .inst 0x0020112c //  2255 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2255 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:48
   add x16, x10, #256
-  .inst 0x00201070 //  2267 sty y6,y7, [scratch+28672]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2267 sty y6,y7, [scratch+28672]           mlkem.py:21 > transforms.py:48
   movz x5, #0x1040
   movk x5, #0x420, lsl #16
-  .inst 0x00201125 //  2256 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2256 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:48
   movz x13, #0x1080
   movk x13, #0x440, lsl #16
-  .inst 0x0020112d //  2257 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2257 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
   movz x6, #0x10c0
   movk x6, #0x460, lsl #16
-  .inst 0x00201126 //  2258 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2258 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:48
   movz x7, #0x1400
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //  2259 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2259 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:48
   movz x14, #0x1440
   movk x14, #0x4a0, lsl #16
-  .inst 0x0020112e //  2260 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2260 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:48
   movz x15, #0x1480
   movk x15, #0x4c0, lsl #16
-  .inst 0x0020112f //  2261 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2261 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
   movz x8, #0x14c0
   movk x8, #0x4e0, lsl #16
-  .inst 0x00201128 //  2262 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2262 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
   movz x4, #0x1100
   movk x4, #0x500, lsl #16
-  .inst 0x00201124 //  2263 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2263 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
   movz x9, #0x1140
   movk x9, #0x520, lsl #16
-  .inst 0x00201129 //  2264 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2264 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
   movz x10, #0x1180
   movk x10, #0x540, lsl #16
-  .inst 0x0020112a //  2265 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2265 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:48
   movz x11, #0x11c0
   movk x11, #0x560, lsl #16
-  .inst 0x0020112b //  2266 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2266 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:48
   movz x12, #0x1500
   movk x12, #0x580, lsl #16
-  .inst 0x0020112c //  2267 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2267 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
   add x16, x2, #448
   movk x16, #0x100, lsl #48
-  .inst 0x00201090 //  2250 ldz z1, [scratch+448]                mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2250 ldz z1, [scratch+448]                mlkem.py:21 > transforms.py:46
   movz x5, #0x1540
   movk x5, #0x5a0, lsl #16
-  .inst 0x00201125 //  2268 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2268 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
   add x13, x2, #960
   movk x13, #0x300, lsl #48
-  .inst 0x0020108d //  2251 ldz z3, [scratch+960]                mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2251 ldz z3, [scratch+960]                mlkem.py:21 > transforms.py:46
   movz x6, #0x1580
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201126 //  2269 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2269 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
   add x7, x2, #1472
   movk x7, #0x500, lsl #48
-  .inst 0x00201087 //  2252 ldz z5, [scratch+1472]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2252 ldz z5, [scratch+1472]               mlkem.py:21 > transforms.py:46
   movz x14, #0x15c0
   movk x14, #0x5e0, lsl #16
-  .inst 0x0020112e //  2270 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2270 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
   add x15, x2, #1984
   movk x15, #0x700, lsl #48
-  .inst 0x0020108f //  2253 ldz z7, [scratch+1984]               mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2253 ldz z7, [scratch+1984]               mlkem.py:21 > transforms.py:46
   add x8, x2, #2496
   movk x8, #0x900, lsl #48
-  .inst 0x00201088 //  2254 ldz z9, [scratch+2496]               mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2254 ldz z9, [scratch+2496]               mlkem.py:21 > transforms.py:46
   add x4, x2, #3008
   movk x4, #0xb00, lsl #48
-  .inst 0x00201084 //  2255 ldz z11, [scratch+3008]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2255 ldz z11, [scratch+3008]              mlkem.py:21 > transforms.py:46
   add x9, x2, #128
   add x9, x9, #7, lsl #12
   movk x9, #0x4000, lsl #48
-  .inst 0x00201049 //  2273 stx x0,x1, [scratch+28800]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201049 //  2273 stx x0,x1, [scratch+28800]           mlkem.py:21 > transforms.py:48
   movz x10, #0x1000
   movk x10, #0x600, lsl #16
-  .inst 0x0020112a //  2271 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2271 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:48
   add x11, x2, #3520
   movk x11, #0xd00, lsl #48
-  .inst 0x0020108b //  2256 ldz z13, [scratch+3520]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2256 ldz z13, [scratch+3520]              mlkem.py:21 > transforms.py:46
   movz x12, #0x1040
   movk x12, #0x620, lsl #16
-  .inst 0x0020112c //  2272 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2272 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:48
   add x16, x2, #4032
   movk x16, #0xf00, lsl #48
-  .inst 0x00201090 //  2257 ldz z15, [scratch+4032]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2257 ldz z15, [scratch+4032]              mlkem.py:21 > transforms.py:46
   add x5, x9, #128
   movk x5, #0x4200, lsl #48
-  .inst 0x00201045 //  2275 stx x2,x3, [scratch+28928]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201045 //  2275 stx x2,x3, [scratch+28928]           mlkem.py:21 > transforms.py:48
   movz x13, #0x1080
   movk x13, #0x640, lsl #16
-  .inst 0x0020112d //  2273 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2273 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:48
   add x6, x4, #1536
   movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //  2258 ldz z17, [scratch+4544]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2258 ldz z17, [scratch+4544]              mlkem.py:21 > transforms.py:46
   movz x7, #0x10c0
   movk x7, #0x660, lsl #16
-  .inst 0x00201127 //  2274 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2274 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
   add x14, x4, #2048
   movk x14, #0x1300, lsl #48
-  .inst 0x0020108e //  2259 ldz z19, [scratch+5056]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2259 ldz z19, [scratch+5056]              mlkem.py:21 > transforms.py:46
   add x15, x9, #256
-  .inst 0x0020106f //  2277 sty y0,y1, [scratch+29056]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106f //  2277 sty y0,y1, [scratch+29056]           mlkem.py:21 > transforms.py:48
   movz x8, #0x1400
   movk x8, #0x680, lsl #16
-  .inst 0x00201128 //  2275 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2275 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:48
   add x4, x4, #2560
   movk x4, #0x1500, lsl #48
-  .inst 0x00201084 //  2260 ldz z21, [scratch+5568]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201084 //  2260 ldz z21, [scratch+5568]              mlkem.py:21 > transforms.py:46
   movz x9, #0x1440
   movk x9, #0x6a0, lsl #16
-  .inst 0x00201129 //  2276 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2276 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:48
   add x10, x11, #2560
   movk x10, #0x1700, lsl #48
-  .inst 0x0020108a //  2261 ldz z23, [scratch+6080]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2261 ldz z23, [scratch+6080]              mlkem.py:21 > transforms.py:46
   add x11, x5, #256
-  .inst 0x0020106b //  2279 sty y2,y3, [scratch+29184]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106b //  2279 sty y2,y3, [scratch+29184]           mlkem.py:21 > transforms.py:48
   movz x12, #0x1480
   movk x12, #0x6c0, lsl #16
-  .inst 0x0020112c //  2277 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2277 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:48
   add x16, x16, #2560
   movk x16, #0x1900, lsl #48
-  .inst 0x00201090 //  2262 ldz z25, [scratch+6592]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2262 ldz z25, [scratch+6592]              mlkem.py:21 > transforms.py:46
   movz x5, #0x14c0
   movk x5, #0x6e0, lsl #16
-  .inst 0x00201125 //  2278 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2278 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
   add x13, x4, #1536
   movk x13, #0x1b00, lsl #48
-  .inst 0x0020108d //  2263 ldz z27, [scratch+7104]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2263 ldz z27, [scratch+7104]              mlkem.py:21 > transforms.py:46
   add x6, x15, #256
   movk x6, #0x4400, lsl #48
-  .inst 0x00201046 //  2281 stx x4,x5, [scratch+29312]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201046 //  2281 stx x4,x5, [scratch+29312]           mlkem.py:21 > transforms.py:48
   movz x7, #0x1100
   movk x7, #0x700, lsl #16
-  .inst 0x00201127 //  2279 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2279 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:48
   add x14, x4, #2048
   movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e //  2264 ldz z29, [scratch+7616]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108e //  2264 ldz z29, [scratch+7616]              mlkem.py:21 > transforms.py:46
   movz x15, #0x1140
   movk x15, #0x720, lsl #16
-  .inst 0x0020112f //  2280 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2280 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
   add x8, x4, #2560
   movk x8, #0x1f00, lsl #48
-  .inst 0x00201088 //  2265 ldz z31, [scratch+8128]              mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2265 ldz z31, [scratch+8128]              mlkem.py:21 > transforms.py:46
   add x4, x6, #128
   movk x4, #0x4600, lsl #48
-  .inst 0x00201044 //  2283 stx x6,x7, [scratch+29440]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201044 //  2283 stx x6,x7, [scratch+29440]           mlkem.py:21 > transforms.py:48
   movz x9, #0x1180
   movk x9, #0x740, lsl #16
-  .inst 0x00201129 //  2281 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2281 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:48
   add x10, x10, #2560
   movk x10, #0x2100, lsl #48
-  .inst 0x0020108a //  2266 ldz z33, [scratch+8640]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2266 ldz z33, [scratch+8640]              mlkem.py:21 > transforms.py:46
   movz x11, #0x11c0
   movk x11, #0x760, lsl #16
-  .inst 0x0020112b //  2282 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2282 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
   add x12, x16, #2560
   movk x12, #0x2300, lsl #48
-  .inst 0x0020108c //  2267 ldz z35, [scratch+9152]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108c //  2267 ldz z35, [scratch+9152]              mlkem.py:21 > transforms.py:46
   add x16, x6, #256
-  .inst 0x00201070 //  2285 sty y4,y5, [scratch+29568]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2285 sty y4,y5, [scratch+29568]           mlkem.py:21 > transforms.py:48
   movz x5, #0x1500
   movk x5, #0x780, lsl #16
-  .inst 0x00201125 //  2283 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2283 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:48
   add x13, x8, #1536
   movk x13, #0x2500, lsl #48
-  .inst 0x0020108d //  2268 ldz z37, [scratch+9664]              mlkem.py:21 > transforms.py:45
+  .inst 0x0020108d //  2268 ldz z37, [scratch+9664]              mlkem.py:21 > transforms.py:46
   movz x6, #0x1540
   movk x6, #0x7a0, lsl #16
-  .inst 0x00201126 //  2284 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2284 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
   add x7, x8, #2048
   movk x7, #0x2700, lsl #48
-  .inst 0x00201087 //  2269 ldz z39, [scratch+10176]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2269 ldz z39, [scratch+10176]             mlkem.py:21 > transforms.py:46
   add x14, x4, #256
-  .inst 0x0020106e //  2287 sty y6,y7, [scratch+29696]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106e //  2287 sty y6,y7, [scratch+29696]           mlkem.py:21 > transforms.py:48
   movz x15, #0x1580
   movk x15, #0x7c0, lsl #16
-  .inst 0x0020112f //  2285 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2285 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
   add x8, x8, #2560
   movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //  2270 ldz z41, [scratch+10688]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2270 ldz z41, [scratch+10688]             mlkem.py:21 > transforms.py:46
   movz x4, #0x15c0
   movk x4, #0x7e0, lsl #16
-  .inst 0x00201124 //  2286 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2286 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:48
   add x9, x10, #2560
   movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //  2271 ldz z43, [scratch+11200]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2271 ldz z43, [scratch+11200]             mlkem.py:21 > transforms.py:46
   add x10, x10, #3072
   movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //  2272 ldz z45, [scratch+11712]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2272 ldz z45, [scratch+11712]             mlkem.py:21 > transforms.py:46
   add x11, x12, #3072
   movk x11, #0x2f00, lsl #48
-  .inst 0x0020108b //  2273 ldz z47, [scratch+12224]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108b //  2273 ldz z47, [scratch+12224]             mlkem.py:21 > transforms.py:46
   add x12, x16, #256
   movk x12, #0x4000, lsl #48
-  .inst 0x0020104c //  2289 stx x0,x1, [scratch+29824]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2289 stx x0,x1, [scratch+29824]           mlkem.py:21 > transforms.py:48
   add x16, x7, #2560
   movk x16, #0x3100, lsl #48
-  .inst 0x00201090 //  2274 ldz z49, [scratch+12736]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201090 //  2274 ldz z49, [scratch+12736]             mlkem.py:21 > transforms.py:46
   add x5, x7, #3072
   movk x5, #0x3300, lsl #48
-  .inst 0x00201085 //  2275 ldz z51, [scratch+13248]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201085 //  2275 ldz z51, [scratch+13248]             mlkem.py:21 > transforms.py:46
   add x13, x12, #128
   movk x13, #0x4200, lsl #48
-  .inst 0x0020104d //  2291 stx x2,x3, [scratch+29952]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104d //  2291 stx x2,x3, [scratch+29952]           mlkem.py:21 > transforms.py:48
   add x6, x7, #3584
   movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //  2276 ldz z53, [scratch+13760]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201086 //  2276 ldz z53, [scratch+13760]             mlkem.py:21 > transforms.py:46
   add x7, x7, #1, lsl #12
   movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //  2277 ldz z55, [scratch+14272]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201087 //  2277 ldz z55, [scratch+14272]             mlkem.py:21 > transforms.py:46
   add x14, x12, #256
-  .inst 0x0020106e //  2293 sty y0,y1, [scratch+30080]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106e //  2293 sty y0,y1, [scratch+30080]           mlkem.py:21 > transforms.py:48
   add x15, x8, #1, lsl #12
   movk x15, #0x3900, lsl #48
-  .inst 0x0020108f //  2278 ldz z57, [scratch+14784]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108f //  2278 ldz z57, [scratch+14784]             mlkem.py:21 > transforms.py:46
   add x8, x9, #1, lsl #12
   movk x8, #0x3b00, lsl #48
-  .inst 0x00201088 //  2279 ldz z59, [scratch+15296]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201088 //  2279 ldz z59, [scratch+15296]             mlkem.py:21 > transforms.py:46
   add x4, x13, #256
-  .inst 0x00201064 //  2295 sty y2,y3, [scratch+30208]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201064 //  2295 sty y2,y3, [scratch+30208]           mlkem.py:21 > transforms.py:48
   add x9, x10, #1, lsl #12
   movk x9, #0x3d00, lsl #48
-  .inst 0x00201089 //  2280 ldz z61, [scratch+15808]             mlkem.py:21 > transforms.py:45
+  .inst 0x00201089 //  2280 ldz z61, [scratch+15808]             mlkem.py:21 > transforms.py:46
   add x10, x11, #1, lsl #12
   movk x10, #0x3f00, lsl #48
-  .inst 0x0020108a //  2281 ldz z63, [scratch+16320]             mlkem.py:21 > transforms.py:45
+  .inst 0x0020108a //  2281 ldz z63, [scratch+16320]             mlkem.py:21 > transforms.py:46
   add x11, x12, #512
   movk x11, #0x4400, lsl #48
-  .inst 0x0020104b //  2297 stx x4,x5, [scratch+30336]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104b //  2297 stx x4,x5, [scratch+30336]           mlkem.py:21 > transforms.py:48
   add x12, x12, #640
   movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //  2299 stx x6,x7, [scratch+30464]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104c //  2299 stx x6,x7, [scratch+30464]           mlkem.py:21 > transforms.py:48
   add x16, x11, #256
-  .inst 0x00201070 //  2301 sty y4,y5, [scratch+30592]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2301 sty y4,y5, [scratch+30592]           mlkem.py:21 > transforms.py:48
   movz x5, #0x1000
   movk x5, #0x410, lsl #16
-  .inst 0x00201125 //  2287 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2287 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:48
   add x13, x12, #256
-  .inst 0x0020106d //  2303 sty y6,y7, [scratch+30720]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106d //  2303 sty y6,y7, [scratch+30720]           mlkem.py:21 > transforms.py:48
   movz x6, #0x1040
   movk x6, #0x430, lsl #16
-  .inst 0x00201126 //  2288 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2288 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:48
   movz x7, #0x1080
   movk x7, #0x450, lsl #16
-  .inst 0x00201127 //  2289 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2289 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:48
   movz x14, #0x10c0
   movk x14, #0x470, lsl #16
-  .inst 0x0020112e //  2290 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2290 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:48
   movz x15, #0x1400
   movk x15, #0x490, lsl #16
-  .inst 0x0020112f //  2291 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2291 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:48
   movz x8, #0x1440
   movk x8, #0x4b0, lsl #16
-  .inst 0x00201128 //  2292 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2292 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:48
   movz x4, #0x1480
   movk x4, #0x4d0, lsl #16
-  .inst 0x00201124 //  2293 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2293 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
   movz x9, #0x14c0
   movk x9, #0x4f0, lsl #16
-  .inst 0x00201129 //  2294 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2294 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
   movz x10, #0x1100
   movk x10, #0x510, lsl #16
-  .inst 0x0020112a //  2295 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2295 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
   movz x11, #0x1140
   movk x11, #0x530, lsl #16
-  .inst 0x0020112b //  2296 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2296 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
   movz x12, #0x1180
   movk x12, #0x550, lsl #16
-  .inst 0x0020112c //  2297 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2297 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
   movz x16, #0x11c0
   movk x16, #0x570, lsl #16
-  .inst 0x00201130 //  2298 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2298 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:48
   movz x5, #0x1500
   movk x5, #0x590, lsl #16
-  .inst 0x00201125 //  2299 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2299 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
   movz x13, #0x1540
   movk x13, #0x5b0, lsl #16
-  .inst 0x0020112d //  2300 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2300 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:48
   movz x6, #0x1580
   movk x6, #0x5d0, lsl #16
-  .inst 0x00201126 //  2301 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2301 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:48
   movz x7, #0x15c0
   movk x7, #0x5f0, lsl #16
-  .inst 0x00201127 //  2302 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201127 //  2302 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:48
   add x14, x2, #2176
   add x14, x14, #7, lsl #12
   movk x14, #0x4000, lsl #48
-  .inst 0x0020104e //  2305 stx x0,x1, [scratch+30848]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104e //  2305 stx x0,x1, [scratch+30848]           mlkem.py:21 > transforms.py:48
   movz x15, #0x1000
   movk x15, #0x610, lsl #16
-  .inst 0x0020112f //  2303 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2303 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:48
   movz x8, #0x1040
   movk x8, #0x630, lsl #16
-  .inst 0x00201128 //  2304 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201128 //  2304 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:48
   add x4, x14, #128
   movk x4, #0x4200, lsl #48
-  .inst 0x00201044 //  2307 stx x2,x3, [scratch+30976]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201044 //  2307 stx x2,x3, [scratch+30976]           mlkem.py:21 > transforms.py:48
   movz x9, #0x1080
   movk x9, #0x650, lsl #16
-  .inst 0x00201129 //  2305 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2305 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
   movz x10, #0x10c0
   movk x10, #0x670, lsl #16
-  .inst 0x0020112a //  2306 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112a //  2306 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
   add x11, x14, #256
-  .inst 0x0020106b //  2309 sty y0,y1, [scratch+31104]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106b //  2309 sty y0,y1, [scratch+31104]           mlkem.py:21 > transforms.py:48
   movz x12, #0x1400
   movk x12, #0x690, lsl #16
-  .inst 0x0020112c //  2307 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2307 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:48
   movz x16, #0x1440
   movk x16, #0x6b0, lsl #16
-  .inst 0x00201130 //  2308 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:47
+  .inst 0x00201130 //  2308 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:48
   add x5, x4, #256
-  .inst 0x00201065 //  2311 sty y2,y3, [scratch+31232]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201065 //  2311 sty y2,y3, [scratch+31232]           mlkem.py:21 > transforms.py:48
   movz x13, #0x1480
   movk x13, #0x6d0, lsl #16
-  .inst 0x0020112d //  2309 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2309 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:48
   movz x6, #0x14c0
   movk x6, #0x6f0, lsl #16
-  .inst 0x00201126 //  2310 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201126 //  2310 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:48
   add x7, x14, #512
   movk x7, #0x4400, lsl #48
-  .inst 0x00201047 //  2313 stx x4,x5, [scratch+31360]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201047 //  2313 stx x4,x5, [scratch+31360]           mlkem.py:21 > transforms.py:48
   movz x14, #0x1100
   movk x14, #0x710, lsl #16
-  .inst 0x0020112e //  2311 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112e //  2311 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
   movz x15, #0x1140
   movk x15, #0x730, lsl #16
-  .inst 0x0020112f //  2312 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112f //  2312 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:48
   add x8, x11, #384
   movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //  2315 stx x6,x7, [scratch+31488]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201048 //  2315 stx x6,x7, [scratch+31488]           mlkem.py:21 > transforms.py:48
   movz x4, #0x1180
   movk x4, #0x750, lsl #16
-  .inst 0x00201124 //  2313 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201124 //  2313 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
   movz x9, #0x11c0
   movk x9, #0x770, lsl #16
-  .inst 0x00201129 //  2314 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201129 //  2314 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
   add x10, x7, #256
-  .inst 0x0020106a //  2317 sty y4,y5, [scratch+31616]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106a //  2317 sty y4,y5, [scratch+31616]           mlkem.py:21 > transforms.py:48
   movz x11, #0x1500
   movk x11, #0x790, lsl #16
-  .inst 0x0020112b //  2315 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112b //  2315 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
   movz x12, #0x1540
   movk x12, #0x7b0, lsl #16
-  .inst 0x0020112c //  2316 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112c //  2316 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
   add x16, x8, #256
-  .inst 0x00201070 //  2319 sty y6,y7, [scratch+31744]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2319 sty y6,y7, [scratch+31744]           mlkem.py:21 > transforms.py:48
   movz x5, #0x1580
   movk x5, #0x7d0, lsl #16
-  .inst 0x00201125 //  2317 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201125 //  2317 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:48
   movz x13, #0x15c0
   movk x13, #0x7f0, lsl #16
-  .inst 0x0020112d //  2318 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020112d //  2318 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
   add x6, x7, #512
   movk x6, #0x4000, lsl #48
-  .inst 0x00201046 //  2321 stx x0,x1, [scratch+31872]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201046 //  2321 stx x0,x1, [scratch+31872]           mlkem.py:21 > transforms.py:48
   add x7, x7, #640
   movk x7, #0x4200, lsl #48
-  .inst 0x00201047 //  2323 stx x2,x3, [scratch+32000]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201047 //  2323 stx x2,x3, [scratch+32000]           mlkem.py:21 > transforms.py:48
   add x14, x3, #2176
   movk x14, #0x5000, lsl #48
-  .inst 0x0020100e //  2300 ldx x0,x1,x2,x3, [constants+2176]    mlkem.py:21 > transforms.py:51
+  .inst 0x0020100e //  2300 ldx x0,x1,x2,x3, [constants+2176]    mlkem.py:21 > transforms.py:52
   add x15, x6, #256
-  .inst 0x0020106f //  2325 sty y0,y1, [scratch+32128]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020106f //  2325 sty y0,y1, [scratch+32128]           mlkem.py:21 > transforms.py:48
   add x8, x7, #256
-  .inst 0x00201068 //  2327 sty y2,y3, [scratch+32256]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201068 //  2327 sty y2,y3, [scratch+32256]           mlkem.py:21 > transforms.py:48
   add x4, x2, #128
   add x4, x4, #4, lsl #12
   movk x4, #0x5000, lsl #48
-  .inst 0x00201024 //  2304 ldy y0,y1,y2,y3, [scratch+16512]     mlkem.py:21 > transforms.py:51
+  .inst 0x00201024 //  2304 ldy y0,y1,y2,y3, [scratch+16512]     mlkem.py:21 > transforms.py:52
   add x9, x10, #768
-  .inst 0x00201049 //  2329 stx x4,x5, [scratch+32384]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201049 //  2329 stx x4,x5, [scratch+32384]           mlkem.py:21 > transforms.py:48
   add x10, x16, #768
-  .inst 0x0020104a //  2331 stx x6,x7, [scratch+32512]           mlkem.py:21 > transforms.py:47
+  .inst 0x0020104a //  2331 stx x6,x7, [scratch+32512]           mlkem.py:21 > transforms.py:48
   movz x11, #0x800, lsl #16
   movk x11, #0x4000, lsl #48
-  .inst 0x002011cb //  2319 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:51
+  .inst 0x002011cb //  2319 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:52
   add x12, x3, #2432
   movk x12, #0x5400, lsl #48
-  .inst 0x0020100c //  2308 ldx x4,x5,x6,x7, [constants+2432]    mlkem.py:21 > transforms.py:51
+  .inst 0x0020100c //  2308 ldx x4,x5,x6,x7, [constants+2432]    mlkem.py:21 > transforms.py:52
   add x16, x9, #256
-  .inst 0x00201070 //  2333 sty y4,y5, [scratch+32640]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201070 //  2333 sty y4,y5, [scratch+32640]           mlkem.py:21 > transforms.py:48
   add x5, x10, #256
-  .inst 0x00201065 //  2335 sty y6,y7, [scratch+32768]           mlkem.py:21 > transforms.py:47
+  .inst 0x00201065 //  2335 sty y6,y7, [scratch+32768]           mlkem.py:21 > transforms.py:48
   movz x13, #0x40
   movk x13, #0x401, lsl #16
   movk x13, #0xc00, lsl #32
   movk x13, #0x8000, lsl #48
-  .inst 0x0020128d //  2323 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128d //  2323 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   add x6, x4, #256
   movk x6, #0x5400, lsl #48
-  .inst 0x00201026 //  2312 ldy y4,y5,y6,y7, [scratch+16768]     mlkem.py:21 > transforms.py:51
+  .inst 0x00201026 //  2312 ldy y4,y5,y6,y7, [scratch+16768]     mlkem.py:21 > transforms.py:52
   add x7, x13, #64
   add x7, x7, #16, lsl #12
-  .inst 0x00201287 //  2327 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201287 //  2327 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
   add x14, x13, #128
   add x14, x14, #32, lsl #12
-  .inst 0x0020128e //  2331 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128e //  2331 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   add x15, x3, #2688
   movk x15, #0x5000, lsl #48
-  .inst 0x0020100f //  2316 ldx x0,x1,x2,x3, [constants+2688]    mlkem.py:21 > transforms.py:51
+  .inst 0x0020100f //  2316 ldx x0,x1,x2,x3, [constants+2688]    mlkem.py:21 > transforms.py:52
   add x8, x13, #192
   add x8, x8, #48, lsl #12
-  .inst 0x00201288 //  2335 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201288 //  2335 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   add x4, x4, #512
-  .inst 0x00201024 //  2320 ldy y0,y1,y2,y3, [scratch+17024]     mlkem.py:21 > transforms.py:51
+  .inst 0x00201024 //  2320 ldy y0,y1,y2,y3, [scratch+17024]     mlkem.py:21 > transforms.py:52
   add x9, x13, #256
   add x9, x9, #64, lsl #12
-  .inst 0x00201289 //  2339 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201289 //  2339 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
   add x10, x13, #320
   add x10, x10, #80, lsl #12
-  .inst 0x0020128a //  2343 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128a //  2343 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
   add x11, x13, #384
   add x11, x11, #96, lsl #12
-  .inst 0x0020128b //  2347 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128b //  2347 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   add x12, x12, #512
-  .inst 0x0020100c //  2324 ldx x4,x5,x6,x7, [constants+2944]    mlkem.py:21 > transforms.py:51
+  .inst 0x0020100c //  2324 ldx x4,x5,x6,x7, [constants+2944]    mlkem.py:21 > transforms.py:52
   sub x16, x13, #64
   sub x16, x16, #16, lsl #12
-  .inst 0x00201290 //  2351 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201290 //  2351 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   add x5, x6, #512
-  .inst 0x00201025 //  2328 ldy y4,y5,y6,y7, [scratch+17280]     mlkem.py:21 > transforms.py:51
-  .inst 0x0020128d //  2355 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201287 //  2359 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128e //  2363 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201025 //  2328 ldy y4,y5,y6,y7, [scratch+17280]     mlkem.py:21 > transforms.py:52
+  .inst 0x0020128d //  2355 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201287 //  2359 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128e //  2363 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   add x6, x15, #512
-  .inst 0x00201006 //  2332 ldx x0,x1,x2,x3, [constants+3200]    mlkem.py:21 > transforms.py:51
-  .inst 0x00201288 //  2367 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201006 //  2332 ldx x0,x1,x2,x3, [constants+3200]    mlkem.py:21 > transforms.py:52
+  .inst 0x00201288 //  2367 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   add x15, x4, #512
-  .inst 0x0020102f //  2336 ldy y0,y1,y2,y3, [scratch+17536]     mlkem.py:21 > transforms.py:51
-  .inst 0x00201289 //  2371 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128a //  2375 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128b //  2379 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020102f //  2336 ldy y0,y1,y2,y3, [scratch+17536]     mlkem.py:21 > transforms.py:52
+  .inst 0x00201289 //  2371 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128a //  2375 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128b //  2379 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   add x4, x12, #512
-  .inst 0x00201004 //  2340 ldx x4,x5,x6,x7, [constants+3456]    mlkem.py:21 > transforms.py:51
-  .inst 0x00201290 //  2383 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201004 //  2340 ldx x4,x5,x6,x7, [constants+3456]    mlkem.py:21 > transforms.py:52
+  .inst 0x00201290 //  2383 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   add x12, x5, #512
-  .inst 0x0020102c //  2344 ldy y4,y5,y6,y7, [scratch+17792]     mlkem.py:21 > transforms.py:51
-  .inst 0x0020128d //  2387 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201287 //  2391 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128e //  2395 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020102c //  2344 ldy y4,y5,y6,y7, [scratch+17792]     mlkem.py:21 > transforms.py:52
+  .inst 0x0020128d //  2387 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201287 //  2391 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128e //  2395 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   add x5, x6, #512
-  .inst 0x00201005 //  2348 ldx x0,x1,x2,x3, [constants+3712]    mlkem.py:21 > transforms.py:51
-  .inst 0x00201288 //  2399 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201005 //  2348 ldx x0,x1,x2,x3, [constants+3712]    mlkem.py:21 > transforms.py:52
+  .inst 0x00201288 //  2399 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   add x6, x15, #512
-  .inst 0x00201026 //  2352 ldy y0,y1,y2,y3, [scratch+18048]     mlkem.py:21 > transforms.py:51
-  .inst 0x00201289 //  2403 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128a //  2407 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128b //  2411 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201026 //  2352 ldy y0,y1,y2,y3, [scratch+18048]     mlkem.py:21 > transforms.py:52
+  .inst 0x00201289 //  2403 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128a //  2407 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128b //  2411 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   add x15, x4, #512
-  .inst 0x0020100f //  2356 ldx x4,x5,x6,x7, [constants+3968]    mlkem.py:21 > transforms.py:51
-  .inst 0x00201290 //  2415 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020100f //  2356 ldx x4,x5,x6,x7, [constants+3968]    mlkem.py:21 > transforms.py:52
+  .inst 0x00201290 //  2415 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   add x4, x12, #512
-  .inst 0x00201024 //  2360 ldy y4,y5,y6,y7, [scratch+18304]     mlkem.py:21 > transforms.py:51
-  .inst 0x0020128d //  2419 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201024 //  2360 ldy y4,y5,y6,y7, [scratch+18304]     mlkem.py:21 > transforms.py:52
+  .inst 0x0020128d //  2419 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   add x12, x3, #2112
-  .inst 0x0020102c //  2364 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-  .inst 0x00201287 //  2423 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128e //  2427 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201288 //  2431 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201289 //  2435 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128a //  2439 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128b //  2443 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020102c //  2364 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+  .inst 0x00201287 //  2423 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128e //  2427 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201288 //  2431 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201289 //  2435 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128a //  2439 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128b //  2443 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   movz x5, #0x5800
   movk x5, #0x400, lsl #16
-  .inst 0x00201105 //  2449 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+  .inst 0x00201105 //  2449 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
   movz x6, #0x5840
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2450 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201106 //  2450 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   movz x15, #0x5880
   movk x15, #0x480, lsl #16
-  .inst 0x0020110f //  2451 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x0020110f //  2451 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   movz x16, #0x58c0
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201110 //  2452 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201110 //  2452 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   movz x4, #0x5900
   movk x4, #0x500, lsl #16
-  .inst 0x00201104 //  2453 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201104 //  2453 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   movz x13, #0x5940
   movk x13, #0x540, lsl #16
-  .inst 0x0020110d //  2454 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110d //  2454 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   movz x12, #0x5980
   movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  2455 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110c //  2455 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   movz x7, #0x59c0
   movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //  2456 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201107 //  2456 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   movz x14, #0xb000, lsl #32
   movk x14, #0x8000, lsl #48
-  .inst 0x0020124e //  2466 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124e //  2466 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x5, #0x600, lsl #16
-  .inst 0x00201105 //  2457 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201105 //  2457 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   add x8, x14, #1040, lsl #12
-  .inst 0x00201248 //  2467 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201248 //  2467 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  2458 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x00201106 //  2458 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
   add x9, x14, #2080, lsl #12
-  .inst 0x00201249 //  2468 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201249 //  2468 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x15, #0x680, lsl #16
-  .inst 0x0020110f //  2459 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110f //  2459 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
   add x10, x14, #3120, lsl #12
-  .inst 0x0020124a //  2469 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //  2469 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //  2460 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201110 //  2460 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
   movk x14, #0x104, lsl #16
-  .inst 0x0020124e //  2470 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124e //  2470 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x11, #0x5900
   movk x11, #0x700, lsl #16
-  .inst 0x0020110b //  2461 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110b //  2461 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   movk x8, #0x145, lsl #16
-  .inst 0x00201248 //  2471 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201248 //  2471 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x7, #0x5940
   movk x7, #0x740, lsl #16
-  .inst 0x00201107 //  2462 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201107 //  2462 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   movk x9, #0x186, lsl #16
-  .inst 0x00201249 //  2472 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201249 //  2472 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x5, #0x5980
   movk x5, #0x780, lsl #16
-  .inst 0x00201105 //  2463 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201105 //  2463 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   movk x10, #0x1c7, lsl #16
-  .inst 0x0020124a //  2473 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //  2473 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x6, #0x59c0
   movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //  2464 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201106 //  2464 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   add x15, x14, #4032, lsl #12
-  .inst 0x0020124f //  2474 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124f //  2474 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x14, #0x241, lsl #16
-  .inst 0x0020124e //  2475 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124e //  2475 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x8, #0x282, lsl #16
-  .inst 0x00201248 //  2476 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201248 //  2476 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x9, #0x2c3, lsl #16
-  .inst 0x00201249 //  2477 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201249 //  2477 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x10, #0x304, lsl #16
-  .inst 0x0020124a //  2478 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //  2478 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x14, #0x345, lsl #16
-  .inst 0x0020124e //  2479 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124e //  2479 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x15, #0x386, lsl #16
-  .inst 0x0020124f //  2480 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124f //  2480 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x8, #0x3c7, lsl #16
-  .inst 0x00201248 //  2481 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201248 //  2481 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x5, #0x1000, lsl #32
   movk x5, #0xa002, lsl #48
-  .inst 0x00201285 //  2485 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201285 //  2485 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x6, x5, #256, lsl #12
-  .inst 0x00201286 //  2489 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201286 //  2489 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x9, x5, #512, lsl #12
-  .inst 0x00201289 //  2493 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201289 //  2493 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x10, x5, #768, lsl #12
-  .inst 0x0020128a //  2497 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x0020128a //  2497 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   movz x14, #0x5800
   movk x14, #0x400, lsl #16
-  .inst 0x0020110e //  2503 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+  .inst 0x0020110e //  2503 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
   movz x15, #0x5840
   movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  2504 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+  .inst 0x0020110f //  2504 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
   movz x8, #0x5880
   movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  2505 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x00201108 //  2505 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
   movz x5, #0x58c0
   movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //  2506 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
-  .inst 0x00201104 //  2507 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
-  .inst 0x0020110d //  2508 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
-  .inst 0x0020110c //  2509 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201105 //  2506 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
+  .inst 0x00201104 //  2507 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
+  .inst 0x0020110d //  2508 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
+  .inst 0x0020110c //  2509 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   movz x6, #0x59c0
   movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  2510 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201106 //  2510 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   movz x9, #0xb000, lsl #32
   movk x9, #0x8000, lsl #48
-  .inst 0x00201249 //  2520 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201249 //  2520 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x14, #0x600, lsl #16
-  .inst 0x0020110e //  2511 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+  .inst 0x0020110e //  2511 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
   add x10, x9, #1040, lsl #12
-  .inst 0x0020124a //  2521 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124a //  2521 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x15, #0x640, lsl #16
-  .inst 0x0020110f //  2512 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x0020110f //  2512 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   add x8, x9, #2080, lsl #12
-  .inst 0x00201248 //  2522 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201248 //  2522 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x5, #0x5880
   movk x5, #0x680, lsl #16
-  .inst 0x00201105 //  2513 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201105 //  2513 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
   add x4, x9, #3120, lsl #12
-  .inst 0x00201244 //  2523 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x00201110 //  2514 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //  2523 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x00201110 //  2514 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   movk x9, #0x104, lsl #16
-  .inst 0x00201249 //  2524 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x0020110b //  2515 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201249 //  2524 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x0020110b //  2515 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
   add x13, x4, #2080, lsl #12
-  .inst 0x0020124d //  2525 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x00201107 //  2516 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020124d //  2525 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x00201107 //  2516 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   add x12, x4, #3120, lsl #12
-  .inst 0x0020124c //  2526 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124c //  2526 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x6, #0x5980
   movk x6, #0x780, lsl #16
-  .inst 0x00201106 //  2517 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201106 //  2517 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   movk x4, #0x1c7, lsl #16
-  .inst 0x00201244 //  2527 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //  2527 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x14, #0x59c0
   movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  2518 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110e //  2518 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   movz x10, #0x4c40
   movk x10, #0x400, lsl #16
   movk x10, #0x2200, lsl #48
-  .inst 0x0020110a //  2526 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x0020110a //  2526 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x15, x10, #64
   add x15, x15, #512, lsl #12
-  .inst 0x0020110f //  2527 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //  2527 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   movk x8, #0x200, lsl #16
-  .inst 0x00201248 //  2528 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201248 //  2528 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x5, x10, #128
   add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  2528 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //  2528 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   movk x9, #0x241, lsl #16
-  .inst 0x00201249 //  2529 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201249 //  2529 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x16, x10, #192
   add x16, x16, #1536, lsl #12
-  .inst 0x00201110 //  2529 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //  2529 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x11, x4, #2992, lsl #12
-  .inst 0x0020124b //  2530 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124b //  2530 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x13, x10, #256
   add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //  2530 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  2530 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x7, x4, #4032, lsl #12
-  .inst 0x00201247 //  2531 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201247 //  2531 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x12, x10, #320
   add x12, x12, #2560, lsl #12
-  .inst 0x0020110c //  2531 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110c //  2531 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x4, #0x304, lsl #16
-  .inst 0x00201244 //  2532 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //  2532 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x6, x10, #384
   add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  2532 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //  2532 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x8, #0x345, lsl #16
-  .inst 0x00201248 //  2533 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201248 //  2533 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x9, #0x386, lsl #16
-  .inst 0x00201249 //  2534 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201249 //  2534 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x14, x4, #3120, lsl #12
-  .inst 0x0020124e //  2535 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124e //  2535 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x10, x10, #4032
   add x10, x10, #3583, lsl #12
-  .inst 0x0020110a //  2533 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x0020110a //  2533 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x15, x3, #384
   add x15, x15, #1, lsl #12
   movk x15, #0x5400, lsl #48
-  .inst 0x0020100f //  2525 ldx x4,x5,x6,x7, [constants+4480]    mlkem.py:21 > transforms.py:51
+  .inst 0x0020100f //  2525 ldx x4,x5,x6,x7, [constants+4480]    mlkem.py:21 > transforms.py:52
   add x5, x0, #0
   movk x5, #0x100, lsl #48
-  .inst 0x00201065 //  2543 sty y1, [out]                        mlkem.py:21 > reductions.py:69
+  .inst 0x00201065 //  2543 sty y1, [out]                        mlkem.py:21 > reductions.py:73
   add x16, x6, #3712
   add x16, x16, #1023, lsl #12
-  .inst 0x00201110 //  2534 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //  2534 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x11, x0, #512
   movk x11, #0x200, lsl #48
-  .inst 0x0020106b //  2544 sty y2, [out+512]                    mlkem.py:21 > reductions.py:69
+  .inst 0x0020106b //  2544 sty y2, [out+512]                    mlkem.py:21 > reductions.py:73
   add x13, x6, #3776
   add x13, x13, #1535, lsl #12
-  .inst 0x0020110d //  2535 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  2535 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x6, #0x4800
   movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //  2541 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //  2541 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x7, x0, #1024
   movk x7, #0x300, lsl #48
-  .inst 0x00201067 //  2545 sty y3, [out+1024]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201067 //  2545 sty y3, [out+1024]                   mlkem.py:21 > reductions.py:73
   add x12, x10, #192
   add x12, x12, #1536, lsl #12
-  .inst 0x0020110c //  2536 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110c //  2536 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x4, x0, #1536
   movk x4, #0x400, lsl #48
-  .inst 0x00201064 //  2546 sty y4, [out+1536]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //  2546 sty y4, [out+1536]                   mlkem.py:21 > reductions.py:73
   add x8, x10, #256
   add x8, x8, #2048, lsl #12
-  .inst 0x00201108 //  2537 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //  2537 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x9, x0, #2048
   movk x9, #0x500, lsl #48
-  .inst 0x00201069 //  2547 sty y5, [out+2048]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //  2547 sty y5, [out+2048]                   mlkem.py:21 > reductions.py:73
   add x14, x10, #320
   add x14, x14, #2560, lsl #12
-  .inst 0x0020110e //  2538 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //  2538 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x0, #2560
   movk x10, #0x600, lsl #48
-  .inst 0x0020106a //  2548 sty y6, [out+2560]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  2548 sty y6, [out+2560]                   mlkem.py:21 > reductions.py:73
   movk x6, #0x4d80
   movk x6, #0x5a0, lsl #16
-  .inst 0x00201106 //  2539 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //  2539 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x15, x0, #3072
   movk x15, #0x700, lsl #48
-  .inst 0x0020106f //  2549 sty y7, [out+3072]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106f //  2549 sty y7, [out+3072]                   mlkem.py:21 > reductions.py:73
   add x5, x8, #192
   add x5, x5, #1536, lsl #12
-  .inst 0x00201105 //  2540 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //  2540 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x16, x0, #3584
-  .inst 0x00201070 //  2550 sty y0, [out+3584]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //  2550 sty y0, [out+3584]                   mlkem.py:21 > reductions.py:73
   add x11, x8, #3840
   add x11, x11, #2047, lsl #12
-  .inst 0x0020110b //  2542 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  2542 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x13, x0, #1, lsl #12
   movk x13, #0x100, lsl #48
-  .inst 0x0020106d //  2551 sty y1, [out+4096]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //  2551 sty y1, [out+4096]                   mlkem.py:21 > reductions.py:73
   add x7, x8, #3904
   add x7, x7, #2559, lsl #12
-  .inst 0x00201107 //  2543 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //  2543 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x12, x16, #1024
   movk x12, #0x200, lsl #48
-  .inst 0x0020106c //  2552 sty y2, [out+4608]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  2552 sty y2, [out+4608]                   mlkem.py:21 > reductions.py:73
   add x4, x8, #3968
   add x4, x4, #3071, lsl #12
-  .inst 0x00201104 //  2544 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //  2544 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x8, x16, #3, lsl #12
-  .inst 0x00201048 //  2558 stx x0, [out+15872]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201048 //  2558 stx x0, [out+15872]                  mlkem.py:21 > reductions.py:73
   add x9, x3, #128
   add x9, x9, #1, lsl #12
   movk x9, #0x5000, lsl #48
-  .inst 0x00201009 //  2533 ldx x0,x1,x2,x3, [constants+4224]    mlkem.py:21 > transforms.py:51
+  .inst 0x00201009 //  2533 ldx x0,x1,x2,x3, [constants+4224]    mlkem.py:21 > transforms.py:52
   add x14, x16, #1536
   movk x14, #0x300, lsl #48
-  .inst 0x0020106e //  2553 sty y3, [out+5120]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //  2553 sty y3, [out+5120]                   mlkem.py:21 > reductions.py:73
   add x10, x4, #64
   add x10, x10, #512, lsl #12
-  .inst 0x0020110a //  2545 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110a //  2545 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x6, x16, #2048
   movk x6, #0x400, lsl #48
-  .inst 0x00201066 //  2554 sty y4, [out+5632]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201066 //  2554 sty y4, [out+5632]                   mlkem.py:21 > reductions.py:73
   add x15, x4, #128
   add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  2546 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //  2546 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x5, x16, #2560
   movk x5, #0x500, lsl #48
-  .inst 0x00201065 //  2555 sty y5, [out+6144]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201065 //  2555 sty y5, [out+6144]                   mlkem.py:21 > reductions.py:73
   add x16, x4, #192
   add x16, x16, #1536, lsl #12
-  .inst 0x00201110 //  2547 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //  2547 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x11, x13, #2560
   movk x11, #0x600, lsl #48
-  .inst 0x0020106b //  2556 sty y6, [out+6656]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106b //  2556 sty y6, [out+6656]                   mlkem.py:21 > reductions.py:73
   add x13, x4, #256
   add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //  2548 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  2548 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x7, x5, #1024
   movk x7, #0x700, lsl #48
-  .inst 0x00201067 //  2557 sty y7, [out+7168]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201067 //  2557 sty y7, [out+7168]                   mlkem.py:21 > reductions.py:73
   add x12, x4, #320
   add x12, x12, #2560, lsl #12
-  .inst 0x0020110c //  2549 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110c //  2549 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   sub x4, x8, #2, lsl #12
-  .inst 0x00201064 //  2559 sty y0, [out+7680]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //  2559 sty y0, [out+7680]                   mlkem.py:21 > reductions.py:73
   add x8, x10, #3904
   add x8, x8, #2559, lsl #12
-  .inst 0x00201108 //  2550 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //  2550 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x9, x0, #2, lsl #12
   movk x9, #0x100, lsl #48
-  .inst 0x00201069 //  2560 sty y1, [out+8192]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //  2560 sty y1, [out+8192]                   mlkem.py:21 > reductions.py:73
   add x14, x10, #3968
   add x14, x14, #3071, lsl #12
-  .inst 0x0020110e //  2551 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //  2551 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x10, x9, #512
   movk x10, #0x200, lsl #48
-  .inst 0x0020106a //  2561 sty y2, [out+8704]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  2561 sty y2, [out+8704]                   mlkem.py:21 > reductions.py:73
   add x6, x12, #3776
   add x6, x6, #1535, lsl #12
-  .inst 0x00201106 //  2552 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //  2552 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x15, x9, #1024
   movk x15, #0x300, lsl #48
-  .inst 0x0020106f //  2562 sty y3, [out+9216]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106f //  2562 sty y3, [out+9216]                   mlkem.py:21 > reductions.py:73
   add x5, x12, #3840
   add x5, x5, #2047, lsl #12
-  .inst 0x00201105 //  2553 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //  2553 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x16, x9, #1536
   movk x16, #0x400, lsl #48
-  .inst 0x00201070 //  2563 sty y4, [out+9728]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //  2563 sty y4, [out+9728]                   mlkem.py:21 > reductions.py:73
   add x11, x12, #3904
   add x11, x11, #2559, lsl #12
-  .inst 0x0020110b //  2554 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  2554 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x13, x9, #2048
   movk x13, #0x500, lsl #48
-  .inst 0x0020106d //  2564 sty y5, [out+10240]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //  2564 sty y5, [out+10240]                  mlkem.py:21 > reductions.py:73
   add x7, x12, #3968
   add x7, x7, #3071, lsl #12
-  .inst 0x00201107 //  2555 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //  2555 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x12, x9, #2560
   movk x12, #0x600, lsl #48
-  .inst 0x0020106c //  2565 sty y6, [out+10752]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  2565 sty y6, [out+10752]                  mlkem.py:21 > reductions.py:73
   add x4, x5, #192
   add x4, x4, #1536, lsl #12
-  .inst 0x00201104 //  2556 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201104 //  2556 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x8, x9, #3072
   movk x8, #0x700, lsl #48
-  .inst 0x00201068 //  2566 sty y7, [out+11264]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //  2566 sty y7, [out+11264]                  mlkem.py:21 > reductions.py:73
   add x9, x5, #256
   add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //  2557 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201109 //  2557 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x14, x0, #3584
   add x14, x14, #2, lsl #12
-  .inst 0x0020106e //  2567 sty y0, [out+11776]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //  2567 sty y0, [out+11776]                  mlkem.py:21 > reductions.py:73
   add x10, x0, #3, lsl #12
   movk x10, #0x100, lsl #48
-  .inst 0x0020106a //  2568 sty y1, [out+12288]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  2568 sty y1, [out+12288]                  mlkem.py:21 > reductions.py:73
   add x6, x10, #512
   movk x6, #0x200, lsl #48
-  .inst 0x00201066 //  2569 sty y2, [out+12800]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201066 //  2569 sty y2, [out+12800]                  mlkem.py:21 > reductions.py:73
   add x15, x15, #1, lsl #12
-  .inst 0x0020106f //  2570 sty y3, [out+13312]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106f //  2570 sty y3, [out+13312]                  mlkem.py:21 > reductions.py:73
   add x5, x2, #2176
   add x5, x5, #4, lsl #12
   movk x5, #0x5000, lsl #48
-  .inst 0x00201025 //  2552 ldy y0,y1,y2,y3, [scratch+18560]     mlkem.py:21 > transforms.py:51
+  .inst 0x00201025 //  2552 ldy y0,y1,y2,y3, [scratch+18560]     mlkem.py:21 > transforms.py:52
   add x16, x16, #1, lsl #12
-  .inst 0x00201070 //  2571 sty y4, [out+13824]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //  2571 sty y4, [out+13824]                  mlkem.py:21 > reductions.py:73
   add x11, x13, #1, lsl #12
-  .inst 0x0020106b //  2572 sty y5, [out+14336]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106b //  2572 sty y5, [out+14336]                  mlkem.py:21 > reductions.py:73
   add x13, x12, #1, lsl #12
-  .inst 0x0020106d //  2573 sty y6, [out+14848]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //  2573 sty y6, [out+14848]                  mlkem.py:21 > reductions.py:73
   add x7, x8, #1, lsl #12
-  .inst 0x00201067 //  2574 sty y7, [out+15360]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201067 //  2574 sty y7, [out+15360]                  mlkem.py:21 > reductions.py:73
   add x12, x5, #256
   movk x12, #0x5400, lsl #48
-  .inst 0x0020102c //  2556 ldy y4,y5,y6,y7, [scratch+18816]     mlkem.py:21 > transforms.py:51
+  .inst 0x0020102c //  2556 ldy y4,y5,y6,y7, [scratch+18816]     mlkem.py:21 > transforms.py:52
   movz x4, #0x800, lsl #16
   movk x4, #0x4000, lsl #48
-  .inst 0x002011c4 //  2558 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:51
+  .inst 0x002011c4 //  2558 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:52
   movz x8, #0x40
   movk x8, #0x401, lsl #16
   movk x8, #0xc00, lsl #32
   movk x8, #0x8000, lsl #48
-  .inst 0x00201288 //  2562 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201288 //  2562 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   add x9, x8, #64
   add x9, x9, #16, lsl #12
-  .inst 0x00201289 //  2566 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201289 //  2566 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
   add x14, x8, #128
   add x14, x14, #32, lsl #12
-  .inst 0x0020128e //  2570 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128e //  2570 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   add x10, x3, #640
   add x10, x10, #1, lsl #12
   movk x10, #0x5000, lsl #48
-  .inst 0x0020100a //  2560 ldx x0,x1,x2,x3, [constants+4736]    mlkem.py:21 > transforms.py:51
+  .inst 0x0020100a //  2560 ldx x0,x1,x2,x3, [constants+4736]    mlkem.py:21 > transforms.py:52
   add x6, x5, #512
-  .inst 0x00201026 //  2564 ldy y0,y1,y2,y3, [scratch+19072]     mlkem.py:21 > transforms.py:51
+  .inst 0x00201026 //  2564 ldy y0,y1,y2,y3, [scratch+19072]     mlkem.py:21 > transforms.py:52
   add x15, x8, #192
   add x15, x15, #48, lsl #12
-  .inst 0x0020128f //  2574 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128f //  2574 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   add x5, x8, #256
   add x5, x5, #64, lsl #12
-  .inst 0x00201285 //  2578 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201285 //  2578 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
   add x16, x8, #320
   add x16, x16, #80, lsl #12
-  .inst 0x00201290 //  2582 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201290 //  2582 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
   add x11, x8, #384
   add x11, x11, #96, lsl #12
-  .inst 0x0020128b //  2586 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128b //  2586 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   add x13, x10, #256
   movk x13, #0x5400, lsl #48
-  .inst 0x0020100d //  2568 ldx x4,x5,x6,x7, [constants+4992]    mlkem.py:21 > transforms.py:51
+  .inst 0x0020100d //  2568 ldx x4,x5,x6,x7, [constants+4992]    mlkem.py:21 > transforms.py:52
   add x7, x12, #512
-  .inst 0x00201027 //  2572 ldy y4,y5,y6,y7, [scratch+19328]     mlkem.py:21 > transforms.py:51
+  .inst 0x00201027 //  2572 ldy y4,y5,y6,y7, [scratch+19328]     mlkem.py:21 > transforms.py:52
   sub x12, x8, #64
   sub x12, x12, #16, lsl #12
-  .inst 0x0020128c //  2590 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201288 //  2594 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201289 //  2598 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128e //  2602 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020128c //  2590 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201288 //  2594 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201289 //  2598 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128e //  2602 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   add x4, x10, #512
-  .inst 0x00201004 //  2576 ldx x0,x1,x2,x3, [constants+5248]    mlkem.py:21 > transforms.py:51
+  .inst 0x00201004 //  2576 ldx x0,x1,x2,x3, [constants+5248]    mlkem.py:21 > transforms.py:52
   add x10, x6, #512
-  .inst 0x0020102a //  2580 ldy y0,y1,y2,y3, [scratch+19584]     mlkem.py:21 > transforms.py:51
-  .inst 0x0020128f //  2606 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201285 //  2610 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201290 //  2614 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128b //  2618 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020102a //  2580 ldy y0,y1,y2,y3, [scratch+19584]     mlkem.py:21 > transforms.py:52
+  .inst 0x0020128f //  2606 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201285 //  2610 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201290 //  2614 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128b //  2618 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   add x6, x13, #512
-  .inst 0x00201006 //  2584 ldx x4,x5,x6,x7, [constants+5504]    mlkem.py:21 > transforms.py:51
+  .inst 0x00201006 //  2584 ldx x4,x5,x6,x7, [constants+5504]    mlkem.py:21 > transforms.py:52
   add x13, x7, #512
-  .inst 0x0020102d //  2588 ldy y4,y5,y6,y7, [scratch+19840]     mlkem.py:21 > transforms.py:51
-  .inst 0x0020128c //  2622 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201288 //  2626 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201289 //  2630 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128e //  2634 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020102d //  2588 ldy y4,y5,y6,y7, [scratch+19840]     mlkem.py:21 > transforms.py:52
+  .inst 0x0020128c //  2622 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201288 //  2626 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201289 //  2630 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128e //  2634 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   add x7, x4, #512
-  .inst 0x00201007 //  2592 ldx x0,x1,x2,x3, [constants+5760]    mlkem.py:21 > transforms.py:51
-  .inst 0x0020128f //  2638 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201007 //  2592 ldx x0,x1,x2,x3, [constants+5760]    mlkem.py:21 > transforms.py:52
+  .inst 0x0020128f //  2638 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   add x4, x10, #512
-  .inst 0x00201024 //  2596 ldy y0,y1,y2,y3, [scratch+20096]     mlkem.py:21 > transforms.py:51
-  .inst 0x00201285 //  2642 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201290 //  2646 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128b //  2650 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201024 //  2596 ldy y0,y1,y2,y3, [scratch+20096]     mlkem.py:21 > transforms.py:52
+  .inst 0x00201285 //  2642 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201290 //  2646 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128b //  2650 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   add x10, x6, #512
-  .inst 0x0020100a //  2600 ldx x4,x5,x6,x7, [constants+6016]    mlkem.py:21 > transforms.py:51
-  .inst 0x0020128c //  2654 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020100a //  2600 ldx x4,x5,x6,x7, [constants+6016]    mlkem.py:21 > transforms.py:52
+  .inst 0x0020128c //  2654 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   add x6, x13, #512
-  .inst 0x00201026 //  2604 ldy y4,y5,y6,y7, [scratch+20352]     mlkem.py:21 > transforms.py:51
-  .inst 0x00201288 //  2658 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x00201026 //  2604 ldy y4,y5,y6,y7, [scratch+20352]     mlkem.py:21 > transforms.py:52
+  .inst 0x00201288 //  2658 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   add x13, x3, #2112
-  .inst 0x0020102d //  2608 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-  .inst 0x00201289 //  2662 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128e //  2666 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128f //  2670 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201285 //  2674 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x00201290 //  2678 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  .inst 0x0020128b //  2682 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  .inst 0x0020102d //  2608 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+  .inst 0x00201289 //  2662 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128e //  2666 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128f //  2670 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201285 //  2674 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x00201290 //  2678 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  .inst 0x0020128b //  2682 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   movz x7, #0x5800
   movk x7, #0x400, lsl #16
-  .inst 0x00201107 //  2688 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+  .inst 0x00201107 //  2688 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
   movz x4, #0x5840
   movk x4, #0x440, lsl #16
-  .inst 0x00201104 //  2689 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201104 //  2689 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   movz x10, #0x5880
   movk x10, #0x480, lsl #16
-  .inst 0x0020110a //  2690 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x0020110a //  2690 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   movz x12, #0x58c0
   movk x12, #0x4c0, lsl #16
-  .inst 0x0020110c //  2691 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110c //  2691 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   movz x6, #0x5900
   movk x6, #0x500, lsl #16
-  .inst 0x00201106 //  2692 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201106 //  2692 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   movz x8, #0x5940
   movk x8, #0x540, lsl #16
-  .inst 0x00201108 //  2693 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201108 //  2693 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   movz x13, #0x5980
   movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  2694 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110d //  2694 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   movz x9, #0x59c0
   movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  2695 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201109 //  2695 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   movz x14, #0xb000, lsl #32
   movk x14, #0x8000, lsl #48
-  .inst 0x0020124e //  2705 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124e //  2705 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x7, #0x600, lsl #16
-  .inst 0x00201107 //  2696 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  .inst 0x00201107 //  2696 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   add x15, x14, #1040, lsl #12
-  .inst 0x0020124f //  2706 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124f //  2706 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x4, #0x640, lsl #16
-  .inst 0x00201104 //  2697 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+  .inst 0x00201104 //  2697 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
   add x5, x14, #2080, lsl #12
-  .inst 0x00201245 //  2707 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201245 //  2707 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x10, #0x680, lsl #16
-  .inst 0x0020110a //  2698 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110a //  2698 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
   add x16, x14, #3120, lsl #12
-  .inst 0x00201250 //  2708 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201250 //  2708 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //  2699 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110c //  2699 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
   movk x14, #0x104, lsl #16
-  .inst 0x0020124e //  2709 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124e //  2709 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x11, #0x5900
   movk x11, #0x700, lsl #16
-  .inst 0x0020110b //  2700 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x0020110b //  2700 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   add x13, x5, #3120, lsl #12
-  .inst 0x0020124d //  2710 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124d //  2710 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x9, #0x5940
   movk x9, #0x740, lsl #16
-  .inst 0x00201109 //  2701 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201109 //  2701 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   movk x5, #0x186, lsl #16
-  .inst 0x00201245 //  2711 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201245 //  2711 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x7, #0x5980
   movk x7, #0x780, lsl #16
-  .inst 0x00201107 //  2702 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201107 //  2702 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   add x15, x14, #3120, lsl #12
-  .inst 0x0020124f //  2712 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124f //  2712 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x4, #0x59c0
   movk x4, #0x7c0, lsl #16
-  .inst 0x00201104 //  2703 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  .inst 0x00201104 //  2703 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   add x10, x14, #4032, lsl #12
-  .inst 0x0020124a //  2713 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //  2713 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x14, #0x241, lsl #16
-  .inst 0x0020124e //  2714 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124e //  2714 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x16, #0x282, lsl #16
-  .inst 0x00201250 //  2715 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201250 //  2715 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x5, #0x2c3, lsl #16
-  .inst 0x00201245 //  2716 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x00201245 //  2716 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x10, #0x304, lsl #16
-  .inst 0x0020124a //  2717 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124a //  2717 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x13, #0x345, lsl #16
-  .inst 0x0020124d //  2718 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124d //  2718 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x14, #0x386, lsl #16
-  .inst 0x0020124e //  2719 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124e //  2719 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movk x15, #0x3c7, lsl #16
-  .inst 0x0020124f //  2720 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  .inst 0x0020124f //  2720 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   movz x7, #0x1000, lsl #32
   movk x7, #0xa002, lsl #48
-  .inst 0x00201287 //  2724 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201287 //  2724 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x4, x7, #256, lsl #12
-  .inst 0x00201284 //  2728 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201284 //  2728 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x16, x7, #512, lsl #12
-  .inst 0x00201290 //  2732 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201290 //  2732 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   add x5, x7, #768, lsl #12
-  .inst 0x00201285 //  2736 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  .inst 0x00201285 //  2736 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   movz x10, #0x5800
   movk x10, #0x400, lsl #16
-  .inst 0x0020110a //  2742 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+  .inst 0x0020110a //  2742 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
   movz x13, #0x5840
   movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  2743 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+  .inst 0x0020110d //  2743 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
   movz x14, #0x5880
   movk x14, #0x480, lsl #16
-  .inst 0x0020110e //  2744 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x0020110e //  2744 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
   movz x15, #0x58c0
   movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  2745 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
-  .inst 0x00201106 //  2746 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
-  .inst 0x00201108 //  2747 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110f //  2745 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
+  .inst 0x00201106 //  2746 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
+  .inst 0x00201108 //  2747 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
   movz x7, #0x5980
   movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  2748 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201107 //  2748 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   movz x4, #0x59c0
   movk x4, #0x5c0, lsl #16
-  .inst 0x00201104 //  2749 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201104 //  2749 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   movz x16, #0xb000, lsl #32
   movk x16, #0x8000, lsl #48
-  .inst 0x00201250 //  2759 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201250 //  2759 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x10, #0x600, lsl #16
-  .inst 0x0020110a //  2750 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+  .inst 0x0020110a //  2750 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
   add x5, x16, #1040, lsl #12
-  .inst 0x00201245 //  2760 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201245 //  2760 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x13, #0x640, lsl #16
-  .inst 0x0020110d //  2751 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  .inst 0x0020110d //  2751 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   add x14, x16, #2080, lsl #12
-  .inst 0x0020124e //  2761 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124e //  2761 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movz x15, #0x5880
   movk x15, #0x680, lsl #16
-  .inst 0x0020110f //  2752 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x0020110f //  2752 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
   add x6, x16, #3120, lsl #12
-  .inst 0x00201246 //  2762 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x0020110c //  2753 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201246 //  2762 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x0020110c //  2753 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   movk x16, #0x104, lsl #16
-  .inst 0x00201250 //  2763 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x0020110b //  2754 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201250 //  2763 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x0020110b //  2754 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
   movk x5, #0x145, lsl #16
-  .inst 0x00201245 //  2764 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  .inst 0x00201109 //  2755 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201245 //  2764 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  .inst 0x00201109 //  2755 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   add x8, x6, #3120, lsl #12
-  .inst 0x00201248 //  2765 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201248 //  2765 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x7, #0x780, lsl #16
-  .inst 0x00201107 //  2756 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201107 //  2756 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   movk x6, #0x1c7, lsl #16
-  .inst 0x00201246 //  2766 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201246 //  2766 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x4, #0x7c0, lsl #16
-  .inst 0x00201104 //  2757 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  .inst 0x00201104 //  2757 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   movz x10, #0x4c40
   movk x10, #0x400, lsl #16
   movk x10, #0x2200, lsl #48
-  .inst 0x0020110a //  2765 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x0020110a //  2765 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x13, x10, #64
   add x13, x13, #512, lsl #12
-  .inst 0x0020110d //  2766 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  2766 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x14, x10, #128
   add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //  2767 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //  2767 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x15, x10, #192
   add x15, x15, #1536, lsl #12
-  .inst 0x0020110f //  2768 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //  2768 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x12, x10, #256
   add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //  2769 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110c //  2769 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x16, x10, #320
   add x16, x16, #2560, lsl #12
-  .inst 0x00201110 //  2770 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //  2770 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x11, x10, #384
   add x11, x11, #3072, lsl #12
-  .inst 0x0020110b //  2771 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  2771 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x5, x5, #2992, lsl #12
-  .inst 0x00201245 //  2767 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201245 //  2767 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x9, x6, #1952, lsl #12
-  .inst 0x00201249 //  2768 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201249 //  2768 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x8, x6, #2992, lsl #12
-  .inst 0x00201248 //  2769 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201248 //  2769 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x7, x6, #4032, lsl #12
-  .inst 0x00201247 //  2770 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201247 //  2770 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x6, #0x304, lsl #16
-  .inst 0x00201246 //  2771 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201246 //  2771 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   movk x5, #0x345, lsl #16
-  .inst 0x00201245 //  2772 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201245 //  2772 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x4, x6, #2080, lsl #12
-  .inst 0x00201244 //  2773 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x00201244 //  2773 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x10, x6, #3120, lsl #12
-  .inst 0x0020124a //  2774 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  .inst 0x0020124a //  2774 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   add x13, x11, #3648
   add x13, x13, #511, lsl #12
-  .inst 0x0020110d //  2772 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x0020110d //  2772 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x14, x0, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020106e //  2782 sty y1, [out+64]                     mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //  2782 sty y1, [out+64]                     mlkem.py:21 > reductions.py:73
   add x15, x11, #3712
   add x15, x15, #1023, lsl #12
-  .inst 0x0020110f //  2773 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //  2773 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x12, x0, #576
   movk x12, #0x200, lsl #48
-  .inst 0x0020106c //  2783 sty y2, [out+576]                    mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  2783 sty y2, [out+576]                    mlkem.py:21 > reductions.py:73
   add x16, x11, #3776
   add x16, x16, #1535, lsl #12
-  .inst 0x00201110 //  2774 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //  2774 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x11, x0, #1088
   movk x11, #0x300, lsl #48
-  .inst 0x0020106b //  2784 sty y3, [out+1088]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106b //  2784 sty y3, [out+1088]                   mlkem.py:21 > reductions.py:73
   add x9, x13, #192
   add x9, x9, #1536, lsl #12
-  .inst 0x00201109 //  2775 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201109 //  2775 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x8, x0, #1600
   movk x8, #0x400, lsl #48
-  .inst 0x00201068 //  2785 sty y4, [out+1600]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //  2785 sty y4, [out+1600]                   mlkem.py:21 > reductions.py:73
   add x7, x13, #256
   add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  2776 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //  2776 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x6, x0, #2112
   movk x6, #0x500, lsl #48
-  .inst 0x00201066 //  2786 sty y5, [out+2112]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201066 //  2786 sty y5, [out+2112]                   mlkem.py:21 > reductions.py:73
   add x5, x13, #320
   add x5, x5, #2560, lsl #12
-  .inst 0x00201105 //  2777 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201105 //  2777 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x4, x0, #2624
   movk x4, #0x600, lsl #48
-  .inst 0x00201064 //  2787 sty y6, [out+2624]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //  2787 sty y6, [out+2624]                   mlkem.py:21 > reductions.py:73
   add x10, x13, #384
   add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //  2778 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110a //  2778 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x13, x0, #3136
   movk x13, #0x700, lsl #48
-  .inst 0x0020106d //  2788 sty y7, [out+3136]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //  2788 sty y7, [out+3136]                   mlkem.py:21 > reductions.py:73
   add x14, x15, #384
   add x14, x14, #3072, lsl #12
-  .inst 0x0020110e //  2779 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //  2779 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   movk x15, #0x4800
   movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //  2780 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //  2780 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x12, x0, #3648
-  .inst 0x0020106c //  2789 sty y0, [out+3648]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  2789 sty y0, [out+3648]                   mlkem.py:21 > reductions.py:73
   add x16, x16, #3968
   add x16, x16, #3071, lsl #12
-  .inst 0x00201110 //  2781 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //  2781 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x11, x12, #512
   movk x11, #0x100, lsl #48
   add x9, x3, #2176
@@ -3863,457 +3863,457 @@ RAW_ENTRY:
   add x4, x4, #16, lsl #12
   movz x10, #0x6
   2: // for i0 < 6
-    .inst 0x0020106b //  2790 sty y1, [out+64*i0+4160]             mlkem.py:21 > reductions.py:69
-    .inst 0x00201105 //  2782 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020106b //  2790 sty y1, [out+64*i0+4160]             mlkem.py:21 > reductions.py:73
+    .inst 0x00201105 //  2782 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x13, x11, #2, lsl #12
-    .inst 0x0020106d //  2799 sty y1, [out+64*i0+12352]            mlkem.py:21 > reductions.py:69
-    .inst 0x00201009 //  2771 ldx x3,x4,x5,x6, [constants+2048*i0+6272] mlkem.py:21 > transforms.py:51
+    .inst 0x0020106d //  2799 sty y1, [out+64*i0+12352]            mlkem.py:21 > reductions.py:73
+    .inst 0x00201009 //  2771 ldx x3,x4,x5,x6, [constants+2048*i0+6272] mlkem.py:21 > transforms.py:52
     add x14, x5, #0
     movk x14, #0x600, lsl #16
-    .inst 0x0020110e //  2783 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  2783 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x15, x11, #1, lsl #12
-    .inst 0x0020106f //  2800 sty y1, [out+64*i0+8256]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //  2800 sty y1, [out+64*i0+8256]             mlkem.py:21 > reductions.py:73
     add x12, x11, #1024
     movk x12, #0x300, lsl #48
-    .inst 0x0020106c //  2792 sty y3, [out+64*i0+5184]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //  2792 sty y3, [out+64*i0+5184]             mlkem.py:21 > reductions.py:73
     add x16, x5, #128
     add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  2784 extrh y[192] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201110 //  2784 extrh y[192] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x13, x5, #3584, lsl #12
-    .inst 0x0020110d //  2785 extrh y[64] = z[34].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110d //  2785 extrh y[64] = z[34].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x14, x11, #3072
     movk x14, #0x700, lsl #48
-    .inst 0x0020106e //  2796 sty y7, [out+64*i0+7232]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106e //  2796 sty y7, [out+64*i0+7232]             mlkem.py:21 > reductions.py:73
     add x15, x12, #3584
     add x15, x15, #1, lsl #12
-    .inst 0x0020106f //  2801 sty y3, [out+64*i0+12864]            mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //  2801 sty y3, [out+64*i0+12864]            mlkem.py:21 > reductions.py:73
     add x12, x11, #512
     add x12, x12, #1, lsl #12
-    .inst 0x0020106c //  2802 sty y1, [out+64*i0+8768]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //  2802 sty y1, [out+64*i0+8768]             mlkem.py:21 > reductions.py:73
     add x16, x11, #512
     movk x16, #0x200, lsl #48
-    .inst 0x00201070 //  2791 sty y2, [out+64*i0+4672]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //  2791 sty y2, [out+64*i0+4672]             mlkem.py:21 > reductions.py:73
     add x13, x11, #2560
     movk x13, #0x600, lsl #48
-    .inst 0x0020106d //  2795 sty y6, [out+64*i0+6720]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106d //  2795 sty y6, [out+64*i0+6720]             mlkem.py:21 > reductions.py:73
     add x14, x5, #320
     add x14, x14, #2048, lsl #12
-    .inst 0x0020110e //  2786 extrh y[384] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  2786 extrh y[384] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x15, x5, #128
     add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  2787 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //  2787 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x12, x11, #1536
     movk x12, #0x400, lsl #48
-    .inst 0x0020106c //  2793 sty y4, [out+64*i0+5696]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //  2793 sty y4, [out+64*i0+5696]             mlkem.py:21 > reductions.py:73
     add x16, x12, #2, lsl #12
     movk x16, #0x300, lsl #48
-    .inst 0x00201070 //  2804 sty y3, [out+64*i0+13888]            mlkem.py:21 > reductions.py:69
-    .inst 0x00201028 //  2776 ldy y1,y2,y3,y4, [scratch+2048*i0+20608] mlkem.py:21 > transforms.py:51
+    .inst 0x00201070 //  2804 sty y3, [out+64*i0+13888]            mlkem.py:21 > reductions.py:73
+    .inst 0x00201028 //  2776 ldy y1,y2,y3,y4, [scratch+2048*i0+20608] mlkem.py:21 > transforms.py:52
     sub x13, x5, #3712
     sub x13, x13, #1535, lsl #12
-    .inst 0x0020110d //  2788 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110d //  2788 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x14, x16, #512
     movk x14, #0x600, lsl #48
-    .inst 0x0020106e //  2803 sty y6, [out+64*i0+14400]            mlkem.py:21 > reductions.py:69
+    .inst 0x0020106e //  2803 sty y6, [out+64*i0+14400]            mlkem.py:21 > reductions.py:73
     sub x15, x5, #3776
     sub x15, x15, #1023, lsl #12
-    .inst 0x0020110f //  2789 extrh y[384] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //  2789 extrh y[384] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x12, x14, #3072
-    .inst 0x0020106c //  2806 sty y6, [out+64*i0+11328]            mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //  2806 sty y6, [out+64*i0+11328]            mlkem.py:21 > reductions.py:73
     add x16, x11, #3584
     movk x16, #0x0, lsl #48
-    .inst 0x00201070 //  2798 sty y0, [out+64*i0+7744]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //  2798 sty y0, [out+64*i0+7744]             mlkem.py:21 > reductions.py:73
     sub x13, x5, #64
     sub x13, x13, #2048, lsl #12
-    .inst 0x0020110d //  2790 extrh y[0] = z[40].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110d //  2790 extrh y[0] = z[40].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     movk x15, #0x7c0, lsl #16
-    .inst 0x0020110f //  2791 extrh y[384] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //  2791 extrh y[384] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x14, x11, #2048
     movk x14, #0x500, lsl #48
-    .inst 0x0020106e //  2794 sty y5, [out+64*i0+6208]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106e //  2794 sty y5, [out+64*i0+6208]             mlkem.py:21 > reductions.py:73
     add x12, x16, #2560
-    .inst 0x0020106c //  2807 sty y0, [out+64*i0+10304]            mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //  2807 sty y0, [out+64*i0+10304]            mlkem.py:21 > reductions.py:73
     movk x13, #0x7a0, lsl #16
-    .inst 0x0020110d //  2792 extrh y[0] = z[58].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110d //  2792 extrh y[0] = z[58].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x16, x16, #3072
     add x16, x16, #1, lsl #12
-    .inst 0x00201070 //  2809 sty y0, [out+64*i0+14912]            mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //  2809 sty y0, [out+64*i0+14912]            mlkem.py:21 > reductions.py:73
     add x15, x12, #512
     movk x15, #0x700, lsl #48
-    .inst 0x0020106f //  2805 sty y7, [out+64*i0+10816]            mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //  2805 sty y7, [out+64*i0+10816]            mlkem.py:21 > reductions.py:73
     sub x14, x5, #3840
     sub x14, x14, #2559, lsl #12
-    .inst 0x0020110e //  2793 extrh y[320] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  2793 extrh y[320] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     movk x13, #0x640, lsl #16
-    .inst 0x0020110d //  2794 extrh y[0] = z[36].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110d //  2794 extrh y[0] = z[36].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     sub x12, x12, #1024
-    .inst 0x0020106c //  2811 sty y0, [out+64*i0+9280]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //  2811 sty y0, [out+64*i0+9280]             mlkem.py:21 > reductions.py:73
     movk x13, #0x740, lsl #16
-    .inst 0x0020110d //  2795 extrh y[0] = z[52].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110d //  2795 extrh y[0] = z[52].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     sub x16, x5, #3712
     sub x16, x16, #511, lsl #12
-    .inst 0x00201110 //  2796 extrh y[448] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201110 //  2796 extrh y[448] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     movz x15, #0x40
     movk x15, #0x803, lsl #16
     movk x15, #0x4000, lsl #48
-    .inst 0x002011cf //  2797 mac16 z[:].32b = x[192] (*) y[64]    mlkem.py:21 > transforms.py:51
-    .inst 0x00201286 //  2801 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-    .inst 0x00201284 //  2805 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x002011cf //  2797 mac16 z[:].32b = x[192] (*) y[64]    mlkem.py:21 > transforms.py:52
+    .inst 0x00201286 //  2801 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+    .inst 0x00201284 //  2805 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     add x14, x9, #256
     movk x14, #0x5200, lsl #48
-    .inst 0x0020100e //  2792 ldx x2,x3,x4,x5, [constants+2048*i0+6528] mlkem.py:21 > transforms.py:51
+    .inst 0x0020100e //  2792 ldx x2,x3,x4,x5, [constants+2048*i0+6528] mlkem.py:21 > transforms.py:52
     add x12, x4, #64
     add x12, x12, #16, lsl #12
-    .inst 0x0020128c //  2809 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128c //  2809 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     add x13, x8, #256
-    .inst 0x0020102d //  2796 ldy y1,y2,y3,y4, [scratch+2048*i0+20864] mlkem.py:21 > transforms.py:51
+    .inst 0x0020102d //  2796 ldy y1,y2,y3,y4, [scratch+2048*i0+20864] mlkem.py:21 > transforms.py:52
     sub x16, x4, #128
     sub x16, x16, #48, lsl #12
-    .inst 0x00201290 //  2813 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x00201290 //  2813 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     sub x15, x6, #16, lsl #12
-    .inst 0x0020128f //  2817 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128f //  2817 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     sub x14, x4, #16, lsl #12
-    .inst 0x0020128e //  2821 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128e //  2821 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     add x12, x4, #64
-    .inst 0x0020128c //  2825 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128c //  2825 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     add x13, x8, #512
-    .inst 0x0020102d //  2800 ldy y1,y2,y3,y4, [scratch+2048*i0+21120] mlkem.py:21 > transforms.py:51
+    .inst 0x0020102d //  2800 ldy y1,y2,y3,y4, [scratch+2048*i0+21120] mlkem.py:21 > transforms.py:52
     add x13, x9, #512
     movk x13, #0x5100, lsl #48
-    .inst 0x0020100d //  2804 ldx x1,x2,x3,x4, [constants+2048*i0+6784] mlkem.py:21 > transforms.py:51
+    .inst 0x0020100d //  2804 ldx x1,x2,x3,x4, [constants+2048*i0+6784] mlkem.py:21 > transforms.py:52
     sub x13, x16, #16, lsl #12
-    .inst 0x0020128d //  2829 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128d //  2829 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     sub x13, x6, #32, lsl #12
-    .inst 0x0020128d //  2833 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128d //  2833 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     sub x13, x4, #32, lsl #12
-    .inst 0x0020128d //  2837 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128d //  2837 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     add x13, x6, #128
-    .inst 0x0020128d //  2841 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128d //  2841 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     add x13, x9, #768
     movk x13, #0x5400, lsl #48
-    .inst 0x0020100d //  2808 ldx x4,x5,x6,x7, [constants+2048*i0+7040] mlkem.py:21 > transforms.py:51
+    .inst 0x0020100d //  2808 ldx x4,x5,x6,x7, [constants+2048*i0+7040] mlkem.py:21 > transforms.py:52
     add x13, x8, #768
-    .inst 0x0020102d //  2812 ldy y1,y2,y3,y4, [scratch+2048*i0+21376] mlkem.py:21 > transforms.py:51
+    .inst 0x0020102d //  2812 ldy y1,y2,y3,y4, [scratch+2048*i0+21376] mlkem.py:21 > transforms.py:52
     sub x13, x6, #64
-    .inst 0x0020128d //  2845 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128d //  2845 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     sub x13, x4, #64
-    .inst 0x0020128d //  2849 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128d //  2849 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     add x13, x4, #16, lsl #12
-    .inst 0x0020128d //  2853 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128d //  2853 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     add x13, x9, #1024
     movk x13, #0x5200, lsl #48
-    .inst 0x0020100d //  2816 ldx x2,x3,x4,x5, [constants+2048*i0+7296] mlkem.py:21 > transforms.py:51
+    .inst 0x0020100d //  2816 ldx x2,x3,x4,x5, [constants+2048*i0+7296] mlkem.py:21 > transforms.py:52
     add x13, x11, #3072
     add x13, x13, #2, lsl #12
     movk x13, #0x600, lsl #48
-    .inst 0x0020106d //  2808 sty y6, [out+64*i0+15424]            mlkem.py:21 > reductions.py:69
-    .inst 0x00201027 //  2820 ldy y6, [constants+2112]             mlkem.py:21 > reductions.py:65
+    .inst 0x0020106d //  2808 sty y6, [out+64*i0+15424]            mlkem.py:21 > reductions.py:73
+    .inst 0x00201027 //  2820 ldy y6, [constants+2112]             mlkem.py:21 > reductions.py:69
     add x13, x11, #1536
     add x13, x13, #1, lsl #12
     movk x13, #0x500, lsl #48
-    .inst 0x0020106d //  2810 sty y5, [out+64*i0+9792]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106d //  2810 sty y5, [out+64*i0+9792]             mlkem.py:21 > reductions.py:73
     add x13, x11, #3584
     add x13, x13, #2, lsl #12
     movk x13, #0x0, lsl #48
-    .inst 0x0020104d //  2812 stx x0, [out+64*i0+15936]            mlkem.py:21 > reductions.py:69
+    .inst 0x0020104d //  2812 stx x0, [out+64*i0+15936]            mlkem.py:21 > reductions.py:73
     add x13, x12, #32, lsl #12
-    .inst 0x0020128d //  2857 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128d //  2857 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     add x13, x8, #1024
-    .inst 0x0020102d //  2821 ldy y1,y2,y3,y4, [scratch+2048*i0+21632] mlkem.py:21 > transforms.py:51
-    .inst 0x00201290 //  2861 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-    .inst 0x0020128f //  2865 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-    .inst 0x0020128e //  2869 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
-    .inst 0x0020128c //  2873 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020102d //  2821 ldy y1,y2,y3,y4, [scratch+2048*i0+21632] mlkem.py:21 > transforms.py:52
+    .inst 0x00201290 //  2861 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+    .inst 0x0020128f //  2865 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+    .inst 0x0020128e //  2869 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
+    .inst 0x0020128c //  2873 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     add x13, x8, #1280
-    .inst 0x0020102d //  2825 ldy y1,y2,y3,y4, [scratch+2048*i0+21888] mlkem.py:21 > transforms.py:51
+    .inst 0x0020102d //  2825 ldy y1,y2,y3,y4, [scratch+2048*i0+21888] mlkem.py:21 > transforms.py:52
     add x16, x9, #1280
     movk x16, #0x5400, lsl #48
-    .inst 0x00201010 //  2829 ldx x4,x5,x6,x7, [constants+2048*i0+7552] mlkem.py:21 > transforms.py:51
+    .inst 0x00201010 //  2829 ldx x4,x5,x6,x7, [constants+2048*i0+7552] mlkem.py:21 > transforms.py:52
     sub x15, x6, #64
-    .inst 0x0020128f //  2877 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128f //  2877 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     sub x14, x4, #64
-    .inst 0x0020128e //  2881 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128e //  2881 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     add x12, x4, #16, lsl #12
-    .inst 0x0020128c //  2885 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128c //  2885 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     add x13, x4, #64
     add x13, x13, #32, lsl #12
-    .inst 0x0020128d //  2889 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128d //  2889 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     add x16, x8, #1536
-    .inst 0x00201030 //  2833 ldy y1,y2,y3,y4, [scratch+2048*i0+22144] mlkem.py:21 > transforms.py:51
+    .inst 0x00201030 //  2833 ldy y1,y2,y3,y4, [scratch+2048*i0+22144] mlkem.py:21 > transforms.py:52
     add x15, x9, #1536
-    .inst 0x0020100f //  2837 ldx x3,x4,x5,x6, [constants+2048*i0+7808] mlkem.py:21 > transforms.py:51
+    .inst 0x0020100f //  2837 ldx x3,x4,x5,x6, [constants+2048*i0+7808] mlkem.py:21 > transforms.py:52
     sub x14, x4, #128
     sub x14, x14, #32, lsl #12
-    .inst 0x0020128e //  2893 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-    .inst 0x00201286 //  2897 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-    .inst 0x00201284 //  2901 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128e //  2893 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+    .inst 0x00201286 //  2897 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+    .inst 0x00201284 //  2901 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     add x12, x9, #1792
     movk x12, #0x5100, lsl #48
-    .inst 0x0020100c //  2841 ldx x1,x2,x3,x4, [constants+2048*i0+8064] mlkem.py:21 > transforms.py:51
+    .inst 0x0020100c //  2841 ldx x1,x2,x3,x4, [constants+2048*i0+8064] mlkem.py:21 > transforms.py:52
     sub x13, x13, #16, lsl #12
-    .inst 0x0020128d //  2905 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128d //  2905 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     add x16, x8, #1792
-    .inst 0x00201030 //  2845 ldy y1,y2,y3,y4, [scratch+2048*i0+22400] mlkem.py:21 > transforms.py:51
+    .inst 0x00201030 //  2845 ldy y1,y2,y3,y4, [scratch+2048*i0+22400] mlkem.py:21 > transforms.py:52
     sub x15, x14, #32, lsl #12
-    .inst 0x0020128f //  2909 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128f //  2909 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     sub x14, x6, #32, lsl #12
-    .inst 0x0020128e //  2913 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128e //  2913 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     sub x12, x4, #32, lsl #12
-    .inst 0x0020128c //  2917 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128c //  2917 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     add x13, x6, #128
-    .inst 0x0020128d //  2921 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    .inst 0x0020128d //  2921 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     movz x16, #0x5800
     movk x16, #0x500, lsl #16
-    .inst 0x00201110 //  2927 extrh x[0] = z[16].u32 8b            mlkem.py:21 > reductions.py:65
+    .inst 0x00201110 //  2927 extrh x[0] = z[16].u32 8b            mlkem.py:21 > reductions.py:69
     add x15, x4, #192
     movk x15, #0x100, lsl #16
     movk x15, #0xb000, lsl #32
-    .inst 0x0020124f //  2944 vecint z[16:20].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //  2944 vecint z[16:20].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     movk x16, #0x600, lsl #16
-    .inst 0x00201110 //  2928 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+    .inst 0x00201110 //  2928 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
     movk x15, #0x200, lsl #16
-    .inst 0x0020124f //  2945 vecint z[32:36].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //  2945 vecint z[32:36].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     movk x16, #0x400, lsl #16
-    .inst 0x00201110 //  2929 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+    .inst 0x00201110 //  2929 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
     movk x15, #0x0, lsl #16
-    .inst 0x0020124f //  2946 vecint z[0:4].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //  2946 vecint z[0:4].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     movz x14, #0x5880
     movk x14, #0x440, lsl #16
-    .inst 0x0020110e //  2930 extrh x[128] = z[4].u32 8b           mlkem.py:21 > reductions.py:65
+    .inst 0x0020110e //  2930 extrh x[128] = z[4].u32 8b           mlkem.py:21 > reductions.py:69
     movz x12, #0x5840
     movk x12, #0x5c0, lsl #16
-    .inst 0x0020110c //  2931 extrh x[64] = z[28].u32 8b           mlkem.py:21 > reductions.py:65
+    .inst 0x0020110c //  2931 extrh x[64] = z[28].u32 8b           mlkem.py:21 > reductions.py:69
     movk x15, #0x1c1, lsl #16
-    .inst 0x0020124f //  2948 vecint z[28:32].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //  2948 vecint z[28:32].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     movz x13, #0x5980
     movk x13, #0x4c0, lsl #16
-    .inst 0x0020110d //  2932 extrh x[384] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110d //  2932 extrh x[384] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
     movz x16, #0x5940
     movk x16, #0x700, lsl #16
-    .inst 0x00201110 //  2933 extrh x[320] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201110 //  2933 extrh x[320] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
     movz x14, #0x58c0
     movk x14, #0x480, lsl #16
-    .inst 0x0020110e //  2934 extrh x[192] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+    .inst 0x0020110e //  2934 extrh x[192] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
     sub x12, x15, #4016, lsl #12
-    .inst 0x0020124c //  2949 vecint z[12:16].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //  2949 vecint z[12:16].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     movz x15, #0x59c0
     movk x15, #0x580, lsl #16
-    .inst 0x0020110f //  2935 extrh x[448] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110f //  2935 extrh x[448] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
     movz x13, #0x5840
     movk x13, #0x680, lsl #16
-    .inst 0x0020110d //  2936 extrh x[64] = z[40].u32 8b           mlkem.py:21 > reductions.py:65
+    .inst 0x0020110d //  2936 extrh x[64] = z[40].u32 8b           mlkem.py:21 > reductions.py:69
     movz x16, #0x5900
     movk x16, #0x740, lsl #16
-    .inst 0x00201110 //  2937 extrh x[256] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x00201110 //  2937 extrh x[256] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
     movz x14, #0x5980
     movk x14, #0x7c0, lsl #16
-    .inst 0x0020110e //  2938 extrh x[384] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110e //  2938 extrh x[384] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
     add x12, x12, #3088, lsl #12
-    .inst 0x0020124c //  2952 vecint z[24:28].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //  2952 vecint z[24:28].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     movk x12, #0x42, lsl #16
-    .inst 0x0020124c //  2947 vecint z[4:8].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //  2947 vecint z[4:8].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     add x15, x15, #3072, lsl #12
-    .inst 0x0020110f //  2939 extrh x[448] = z[36].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110f //  2939 extrh x[448] = z[36].u32 8b          mlkem.py:21 > reductions.py:69
     movk x12, #0x281, lsl #16
-    .inst 0x0020124c //  2953 vecint z[40:44].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //  2953 vecint z[40:44].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     movk x12, #0x3c6, lsl #16
-    .inst 0x0020124c //  2955 vecint z[60:64].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //  2955 vecint z[60:64].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     movk x12, #0x247, lsl #16
-    .inst 0x0020124c //  2956 vecint z[36:40].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //  2956 vecint z[36:40].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     add x13, x11, #1024
     add x13, x13, #2, lsl #12
     movk x13, #0x0, lsl #48
-    .inst 0x0020106d //  2930 sty y0, [out+64*i0+13376]            mlkem.py:21 > reductions.py:69
+    .inst 0x0020106d //  2930 sty y0, [out+64*i0+13376]            mlkem.py:21 > reductions.py:73
     sub x16, x13, #1536
     movk x16, #0x700, lsl #48
-    .inst 0x00201070 //  2931 sty y7, [out+64*i0+11840]            mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //  2931 sty y7, [out+64*i0+11840]            mlkem.py:21 > reductions.py:73
     sub x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  2940 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110e //  2940 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
     add x15, x12, #4048, lsl #12
-    .inst 0x0020124f //  2954 vecint z[52:56].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //  2954 vecint z[52:56].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     movk x12, #0x386, lsl #16
-    .inst 0x0020124c //  2957 vecint z[56:60].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //  2957 vecint z[56:60].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     movk x14, #0x540, lsl #16
-    .inst 0x0020110e //  2941 extrh x[384] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+    .inst 0x0020110e //  2941 extrh x[384] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
     movz x13, #0x5840
     movk x13, #0x6c0, lsl #16
-    .inst 0x0020110d //  2942 extrh x[64] = z[44].u32 8b           mlkem.py:21 > reductions.py:65
+    .inst 0x0020110d //  2942 extrh x[64] = z[44].u32 8b           mlkem.py:21 > reductions.py:69
     movk x12, #0x83, lsl #16
-    .inst 0x0020124c //  2951 vecint z[8:12].32b -= x[192].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124c //  2951 vecint z[8:12].32b -= x[192].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     sub x16, x15, #2096, lsl #12
-    .inst 0x00201250 //  2959 vecint z[44:48].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x00201250 //  2959 vecint z[44:48].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     sub x15, x15, #1008, lsl #12
-    .inst 0x0020124f //  2950 vecint z[48:52].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124f //  2950 vecint z[48:52].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     add x14, x12, #3120, lsl #12
-    .inst 0x0020124e //  2958 vecint z[20:24].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    .inst 0x0020124e //  2958 vecint z[20:24].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     movz x13, #0x1000, lsl #32
     movk x13, #0xa002, lsl #48
-    .inst 0x0020128d //  2963 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x0020128d //  2963 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x12, x13, #512, lsl #12
-    .inst 0x0020128c //  2967 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x0020128c //  2967 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x16, x13, #256, lsl #12
-    .inst 0x00201290 //  2971 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x00201290 //  2971 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     add x15, x13, #768, lsl #12
-    .inst 0x0020128f //  2975 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    .inst 0x0020128f //  2975 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     movz x14, #0x5880
     movk x14, #0x500, lsl #16
-    .inst 0x0020110e //  2981 extrh x[128] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110e //  2981 extrh x[128] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
     movz x13, #0x5800
     movk x13, #0x580, lsl #16
-    .inst 0x0020110d //  2982 extrh x[0] = z[24].u32 8b            mlkem.py:21 > reductions.py:67
+    .inst 0x0020110d //  2982 extrh x[0] = z[24].u32 8b            mlkem.py:21 > reductions.py:71
     movz x12, #0x5980
     movk x12, #0x5c0, lsl #16
-    .inst 0x0020110c //  2983 extrh x[384] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110c //  2983 extrh x[384] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
     movz x16, #0x5940
     movk x16, #0x7c0, lsl #16
-    .inst 0x00201110 //  2984 extrh x[320] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201110 //  2984 extrh x[320] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
     add x15, x4, #192
     movk x15, #0x102, lsl #16
     movk x15, #0xb000, lsl #32
-    .inst 0x0020124f //  2998 vecint z[16:20].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //  2998 vecint z[16:20].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     movz x14, #0x5840
     movk x14, #0x700, lsl #16
-    .inst 0x0020110e //  2985 extrh x[64] = z[48].u32 8b           mlkem.py:21 > reductions.py:67
+    .inst 0x0020110e //  2985 extrh x[64] = z[48].u32 8b           mlkem.py:21 > reductions.py:71
     movz x13, #0x5880
     movk x13, #0x600, lsl #16
-    .inst 0x0020110d //  2986 extrh x[128] = z[32].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110d //  2986 extrh x[128] = z[32].u32 8b          mlkem.py:21 > reductions.py:71
     movk x15, #0x3c5, lsl #16
-    .inst 0x0020124f //  3001 vecint z[60:64].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //  3001 vecint z[60:64].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     movk x16, #0x680, lsl #16
-    .inst 0x00201110 //  2987 extrh x[320] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201110 //  2987 extrh x[320] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
     movk x15, #0x1c6, lsl #16
-    .inst 0x0020124f //  3000 vecint z[28:32].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //  3000 vecint z[28:32].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     movz x12, #0x58c0
     movk x12, #0x740, lsl #16
-    .inst 0x0020110c //  2988 extrh x[192] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110c //  2988 extrh x[192] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
     movz x14, #0x5980
     movk x14, #0x440, lsl #16
-    .inst 0x0020110e //  2989 extrh x[384] = z[4].u32 8b           mlkem.py:21 > reductions.py:67
+    .inst 0x0020110e //  2989 extrh x[384] = z[4].u32 8b           mlkem.py:21 > reductions.py:71
     movz x13, #0x5900
     movk x13, #0x400, lsl #16
-    .inst 0x0020110d //  2990 extrh x[256] = z[0].u32 8b           mlkem.py:21 > reductions.py:67
+    .inst 0x0020110d //  2990 extrh x[256] = z[0].u32 8b           mlkem.py:21 > reductions.py:71
     movk x15, #0x46, lsl #16
-    .inst 0x0020124f //  3006 vecint z[4:8].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //  3006 vecint z[4:8].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     add x16, x5, #256
     movk x16, #0x460, lsl #16
-    .inst 0x00201110 //  3012 extrh y[320] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x00201110 //  3012 extrh y[320] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     sub x12, x11, #2496
     movk x12, #0x500, lsl #48
-    .inst 0x0020106c //  3029 sty y5, [out+64*i0+1664]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //  3029 sty y5, [out+64*i0+1664]             mlkem.py:21 > reductions.py:73
     sub x14, x15, #1056, lsl #12
-    .inst 0x0020124e //  3007 vecint z[0:4].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124e //  3007 vecint z[0:4].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     movz x13, #0x59c0
     movk x13, #0x540, lsl #16
-    .inst 0x0020110d //  2991 extrh x[448] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110d //  2991 extrh x[448] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
     sub x15, x5, #64
     movk x15, #0x400, lsl #16
-    .inst 0x0020110f //  3013 extrh y[0] = z[0].i32 >> 8 16b       mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //  3013 extrh y[0] = z[0].i32 >> 8 16b       mlkem.py:21 > reductions.py:73
     sub x16, x11, #4032
     movk x16, #0x0, lsl #48
-    .inst 0x00201070 //  3030 sty y0, [out+64*i0+128]              mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //  3030 sty y0, [out+64*i0+128]              mlkem.py:21 > reductions.py:73
     add x12, x5, #0
     movk x12, #0x420, lsl #16
-    .inst 0x0020110c //  3014 extrh y[64] = z[2].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //  3014 extrh y[64] = z[2].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     movz x14, #0x5900
     movk x14, #0x480, lsl #16
-    .inst 0x0020110e //  2992 extrh x[256] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+    .inst 0x0020110e //  2992 extrh x[256] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
     add x13, x4, #192
     movk x13, #0x84, lsl #16
     movk x13, #0xb000, lsl #32
-    .inst 0x0020124d //  3009 vecint z[8:12].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124d //  3009 vecint z[8:12].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     add x15, x5, #64
     movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //  3015 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //  3015 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x16, x11, #1472
     movk x16, #0x200, lsl #48
-    .inst 0x00201070 //  3032 sty y2, [out+64*i0+2688]             mlkem.py:21 > reductions.py:69
+    .inst 0x00201070 //  3032 sty y2, [out+64*i0+2688]             mlkem.py:21 > reductions.py:73
     sub x12, x11, #3520
-    .inst 0x0020106c //  3031 sty y1, [out+64*i0+640]              mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //  3031 sty y1, [out+64*i0+640]              mlkem.py:21 > reductions.py:73
     add x14, x5, #384
     movk x14, #0x440, lsl #16
-    .inst 0x0020110e //  3016 extrh y[448] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  3016 extrh y[448] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     sub x13, x11, #3008
     movk x13, #0x700, lsl #48
-    .inst 0x0020106d //  3033 sty y7, [out+64*i0+1152]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106d //  3033 sty y7, [out+64*i0+1152]             mlkem.py:21 > reductions.py:73
     add x15, x5, #0
     movk x15, #0x480, lsl #16
-    .inst 0x0020110f //  3017 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //  3017 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     add x16, x4, #192
     movk x16, #0x147, lsl #16
     movk x16, #0xb000, lsl #32
-    .inst 0x00201250 //  3008 vecint z[20:24].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201250 //  3008 vecint z[20:24].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     movz x12, #0x59c0
     movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //  2993 extrh x[448] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110c //  2993 extrh x[448] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
     add x14, x5, #128
     movk x14, #0x540, lsl #16
-    .inst 0x0020110e //  3018 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  3018 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x13, x5, #192
     movk x13, #0x560, lsl #16
-    .inst 0x0020110d //  3019 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110d //  3019 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x15, x11, #1984
-    .inst 0x0020106f //  3034 sty y1, [out+64*i0+2176]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106f //  3034 sty y1, [out+64*i0+2176]             mlkem.py:21 > reductions.py:73
     sub x16, x16, #2048, lsl #12
-    .inst 0x00201250 //  3010 vecint z[12:16].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201250 //  3010 vecint z[12:16].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     add x12, x5, #256
     movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //  3020 extrh y[320] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //  3020 extrh y[320] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     movz x14, #0x59c0
     movk x14, #0x640, lsl #16
-    .inst 0x0020110e //  2994 extrh x[448] = z[36].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110e //  2994 extrh x[448] = z[36].u32 8b          mlkem.py:21 > reductions.py:71
     movk x16, #0x247, lsl #16
-    .inst 0x00201250 //  3011 vecint z[36:40].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201250 //  3011 vecint z[36:40].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     sub x13, x11, #960
     movk x13, #0x500, lsl #48
-    .inst 0x0020106d //  3037 sty y5, [out+64*i0+3200]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106d //  3037 sty y5, [out+64*i0+3200]             mlkem.py:21 > reductions.py:73
     sub x15, x5, #64
     movk x15, #0x4e0, lsl #16
-    .inst 0x0020110f //  3021 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110f //  3021 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     sub x12, x11, #448
     movk x12, #0x0, lsl #48
-    .inst 0x0020106c //  3038 sty y0, [out+64*i0+3712]             mlkem.py:21 > reductions.py:69
+    .inst 0x0020106c //  3038 sty y0, [out+64*i0+3712]             mlkem.py:21 > reductions.py:73
     movk x14, #0x780, lsl #16
-    .inst 0x0020110e //  2995 extrh x[448] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x0020110e //  2995 extrh x[448] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
     movz x16, #0x5980
     movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //  2996 extrh x[384] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+    .inst 0x00201110 //  2996 extrh x[384] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
     add x13, x4, #192
     movk x13, #0x202, lsl #16
     movk x13, #0xb000, lsl #32
-    .inst 0x0020124d //  3003 vecint z[32:36].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124d //  3003 vecint z[32:36].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     sub x15, x13, #2080, lsl #12
-    .inst 0x0020124f //  2999 vecint z[24:28].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //  2999 vecint z[24:28].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     add x12, x5, #0
     movk x12, #0x500, lsl #16
-    .inst 0x0020110c //  3004 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //  3004 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     add x14, x5, #384
     movk x14, #0x5c0, lsl #16
-    .inst 0x0020110e //  3006 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  3006 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x16, x13, #4080, lsl #12
-    .inst 0x00201250 //  3002 vecint z[48:52].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x00201250 //  3002 vecint z[48:52].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     add x13, x5, #3008
     add x13, x13, #3583, lsl #12
-    .inst 0x0020110d //  3007 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110d //  3007 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     movk x15, #0x285, lsl #16
-    .inst 0x0020124f //  3004 vecint z[40:44].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //  3004 vecint z[40:44].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     add x12, x5, #64
     movk x12, #0x520, lsl #16
-    .inst 0x0020110c //  3005 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110c //  3005 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x14, x16, #1056, lsl #12
-    .inst 0x0020124e //  3005 vecint z[52:56].32b -= x[192].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124e //  3005 vecint z[52:56].32b -= x[192].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     add x16, x5, #256
     movk x16, #0x580, lsl #16
-    .inst 0x00201110 //  3008 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x00201110 //  3008 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     sub x13, x5, #64
     movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  3009 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    .inst 0x0020110d //  3009 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     sub x15, x14, #2000, lsl #12
-    .inst 0x0020124f //  3013 vecint z[44:48].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124f //  3013 vecint z[44:48].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     add x12, x14, #1088, lsl #12
-    .inst 0x0020124c //  3012 vecint z[56:60].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    .inst 0x0020124c //  3012 vecint z[56:60].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     add x14, x5, #320
     movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //  3010 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    .inst 0x0020110e //  3010 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     add x11, x11, #64
     add x9, x9, #2048
     add x8, x8, #2048
@@ -4322,112 +4322,112 @@ RAW_ENTRY:
   add x10, x0, #448
   add x10, x10, #1, lsl #12
   movk x10, #0x100, lsl #48
-  .inst 0x0020106a //  4216 sty y1, [out+4544]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  4216 sty y1, [out+4544]                   mlkem.py:21 > reductions.py:73
   add x11, x5, #0
   movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  4206 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  4206 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x9, x10, #512
   movk x9, #0x200, lsl #48
-  .inst 0x00201069 //  4217 sty y2, [out+5056]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //  4217 sty y2, [out+5056]                   mlkem.py:21 > reductions.py:73
   sub x8, x5, #4032
   sub x8, x8, #3583, lsl #12
-  .inst 0x00201108 //  4217 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //  4217 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x7, x10, #1024
   movk x7, #0x300, lsl #48
-  .inst 0x00201067 //  4230 sty y3, [out+5568]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201067 //  4230 sty y3, [out+5568]                   mlkem.py:21 > reductions.py:73
   sub x6, x5, #3968
   sub x6, x6, #3071, lsl #12
-  .inst 0x00201106 //  4218 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //  4218 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x4, x10, #1536
   movk x4, #0x400, lsl #48
-  .inst 0x00201064 //  4231 sty y4, [out+6080]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //  4231 sty y4, [out+6080]                   mlkem.py:21 > reductions.py:73
   sub x16, x5, #3904
   sub x16, x16, #2559, lsl #12
-  .inst 0x00201110 //  4219 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //  4219 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x13, x10, #2048
   movk x13, #0x500, lsl #48
-  .inst 0x0020106d //  4220 sty y5, [out+6592]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //  4220 sty y5, [out+6592]                   mlkem.py:21 > reductions.py:73
   sub x15, x5, #3840
   sub x15, x15, #2047, lsl #12
-  .inst 0x0020110f //  4220 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //  4220 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x12, x10, #2560
   movk x12, #0x600, lsl #48
-  .inst 0x0020106c //  4222 sty y6, [out+7104]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  4222 sty y6, [out+7104]                   mlkem.py:21 > reductions.py:73
   movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //  4221 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //  4221 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x10, #3072
   movk x10, #0x700, lsl #48
-  .inst 0x0020106a //  4218 sty y7, [out+7616]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  4218 sty y7, [out+7616]                   mlkem.py:21 > reductions.py:73
   sub x11, x5, #3712
   sub x11, x11, #1023, lsl #12
-  .inst 0x0020110b //  4222 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  4222 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x9, x0, #4032
   add x9, x9, #3, lsl #12
-  .inst 0x00201049 //  4219 stx x0, [out+16320]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201049 //  4219 stx x0, [out+16320]                  mlkem.py:21 > reductions.py:73
   sub x8, x9, #2, lsl #12
-  .inst 0x00201068 //  4221 sty y0, [out+8128]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201068 //  4221 sty y0, [out+8128]                   mlkem.py:21 > reductions.py:73
   sub x7, x5, #64
   sub x7, x7, #512, lsl #12
-  .inst 0x00201107 //  4223 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  .inst 0x00201107 //  4223 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   add x6, x8, #512
   movk x6, #0x100, lsl #48
-  .inst 0x00201066 //  4223 sty y1, [out+8640]                   mlkem.py:21 > reductions.py:69
-  .inst 0x00201105 //  4224 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  .inst 0x00201066 //  4223 sty y1, [out+8640]                   mlkem.py:21 > reductions.py:73
+  .inst 0x00201105 //  4224 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   add x4, x8, #1024
   movk x4, #0x200, lsl #48
-  .inst 0x00201064 //  4234 sty y2, [out+9152]                   mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //  4234 sty y2, [out+9152]                   mlkem.py:21 > reductions.py:73
   add x16, x5, #64
   add x16, x16, #512, lsl #12
-  .inst 0x00201110 //  4225 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201110 //  4225 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x13, x8, #1536
   movk x13, #0x300, lsl #48
-  .inst 0x0020106d //  4235 sty y3, [out+9664]                   mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //  4235 sty y3, [out+9664]                   mlkem.py:21 > reductions.py:73
   add x15, x5, #128
   add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  4226 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110f //  4226 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x12, x8, #2048
   movk x12, #0x400, lsl #48
-  .inst 0x0020106c //  4236 sty y4, [out+10176]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  4236 sty y4, [out+10176]                  mlkem.py:21 > reductions.py:73
   add x14, x5, #192
   add x14, x14, #1536, lsl #12
-  .inst 0x0020110e //  4227 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110e //  4227 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x10, x8, #2560
   movk x10, #0x500, lsl #48
-  .inst 0x0020106a //  4237 sty y5, [out+10688]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  4237 sty y5, [out+10688]                  mlkem.py:21 > reductions.py:73
   add x11, x5, #256
   add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //  4228 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x0020110b //  4228 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x9, x8, #3072
   movk x9, #0x600, lsl #48
-  .inst 0x00201069 //  4238 sty y6, [out+11200]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201069 //  4238 sty y6, [out+11200]                  mlkem.py:21 > reductions.py:73
   add x8, x5, #320
   add x8, x8, #2560, lsl #12
-  .inst 0x00201108 //  4229 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201108 //  4229 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x7, x4, #2560
   movk x7, #0x700, lsl #48
-  .inst 0x00201067 //  4239 sty y7, [out+11712]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201067 //  4239 sty y7, [out+11712]                  mlkem.py:21 > reductions.py:73
   add x6, x5, #384
   add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  4230 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  .inst 0x00201106 //  4230 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   add x5, x0, #4032
   add x5, x5, #2, lsl #12
-  .inst 0x00201065 //  4240 sty y0, [out+12224]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201065 //  4240 sty y0, [out+12224]                  mlkem.py:21 > reductions.py:73
   add x4, x5, #512
   movk x4, #0x100, lsl #48
-  .inst 0x00201064 //  4241 sty y1, [out+12736]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201064 //  4241 sty y1, [out+12736]                  mlkem.py:21 > reductions.py:73
   add x16, x5, #1024
   movk x16, #0x200, lsl #48
-  .inst 0x00201070 //  4242 sty y2, [out+13248]                  mlkem.py:21 > reductions.py:69
+  .inst 0x00201070 //  4242 sty y2, [out+13248]                  mlkem.py:21 > reductions.py:73
   add x13, x13, #1, lsl #12
-  .inst 0x0020106d //  4243 sty y3, [out+13760]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106d //  4243 sty y3, [out+13760]                  mlkem.py:21 > reductions.py:73
   add x15, x12, #1, lsl #12
-  .inst 0x0020106f //  4244 sty y4, [out+14272]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106f //  4244 sty y4, [out+14272]                  mlkem.py:21 > reductions.py:73
   add x12, x10, #1, lsl #12
-  .inst 0x0020106c //  4245 sty y5, [out+14784]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106c //  4245 sty y5, [out+14784]                  mlkem.py:21 > reductions.py:73
   add x14, x9, #1, lsl #12
-  .inst 0x0020106e //  4246 sty y6, [out+15296]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106e //  4246 sty y6, [out+15296]                  mlkem.py:21 > reductions.py:73
   add x10, x7, #1, lsl #12
-  .inst 0x0020106a //  4247 sty y7, [out+15808]                  mlkem.py:21 > reductions.py:69
+  .inst 0x0020106a //  4247 sty y7, [out+15808]                  mlkem.py:21 > reductions.py:73
   cbz x17, 1f
   nop
   nop

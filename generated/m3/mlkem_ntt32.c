@@ -1219,691 +1219,691 @@ __attribute__((noinline)) static void amx_mlkem_ntt32_m3_body(uint64_t x0, uint6
   x3 = (uintptr_t)constants;
   ADD(x4, x1, 0);
   MOVK(x4, 0x5000, 48);
-  AMX(0, x4); //     0 ldx x0,x1,x2,x3, [a]                 mlkem.py:21 > transforms.py:35
+  AMX(0, x4); //     0 ldx x0,x1,x2,x3, [a]                 mlkem.py:21 > transforms.py:36
   ADD(x5, x3, 0);
   MOVK(x5, 0x5000, 48);
-  AMX(1, x5); //     4 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:35
+  AMX(1, x5); //     4 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:36
   MOVZ(x6, 0x800, 16);
   MOVK(x6, 0x4000, 48);
-  AMX(14, x6); //     8 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:35
+  AMX(14, x6); //     8 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:36
   ADD(x7, x1, 256);
   MOVK(x7, 0x5400, 48);
-  AMX(0, x7); //     8 ldx x4,x5,x6,x7, [a+256]             mlkem.py:21 > transforms.py:35
+  AMX(0, x7); //     8 ldx x4,x5,x6,x7, [a+256]             mlkem.py:21 > transforms.py:36
   MOVZ(x8, 0x40, 0);
   MOVK(x8, 0x401, 16);
   MOVK(x8, 0xc00, 32);
   MOVK(x8, 0x8000, 48);
-  AMX(20, x8); //    12 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x8); //    12 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   ADD(x9, x3, 256);
   MOVK(x9, 0x5400, 48);
-  AMX(1, x9); //    12 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:35
+  AMX(1, x9); //    12 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:36
   ADD(x10, x8, 64);
   ADD(x10, x10, 65536);
-  AMX(20, x10); //    16 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x10); //    16 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
   ADD(x11, x8, 128);
   ADD(x11, x11, 131072);
-  AMX(20, x11); //    20 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x11); //    20 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   ADD(x12, x4, 512);
-  AMX(0, x12); //    16 ldx x0,x1,x2,x3, [a+512]             mlkem.py:21 > transforms.py:35
+  AMX(0, x12); //    16 ldx x0,x1,x2,x3, [a+512]             mlkem.py:21 > transforms.py:36
   ADD(x13, x8, 192);
   ADD(x13, x13, 196608);
-  AMX(20, x13); //    24 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x13); //    24 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   ADD(x14, x5, 512);
-  AMX(1, x14); //    20 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:35
+  AMX(1, x14); //    20 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:36
   ADD(x15, x8, 256);
   ADD(x15, x15, 262144);
-  AMX(20, x15); //    28 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x15); //    28 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
   ADD(x16, x8, 320);
   ADD(x16, x16, 327680);
-  AMX(20, x16); //    32 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x16); //    32 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
   ADD(x4, x8, 384);
   ADD(x4, x4, 393216);
-  AMX(20, x4); //    36 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x4); //    36 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   ADD(x5, x7, 512);
-  AMX(0, x5); //    24 ldx x4,x5,x6,x7, [a+768]             mlkem.py:21 > transforms.py:35
+  AMX(0, x5); //    24 ldx x4,x5,x6,x7, [a+768]             mlkem.py:21 > transforms.py:36
   ADD(x6, x8, -64);
   ADD(x6, x6, -65536);
-  AMX(20, x6); //    40 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x6); //    40 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   ADD(x7, x9, 512);
-  AMX(1, x7); //    28 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:35
-  AMX(20, x8); //    44 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x10); //    48 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x11); //    52 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  AMX(1, x7); //    28 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:36
+  AMX(20, x8); //    44 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x10); //    48 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x11); //    52 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   ADD(x9, x12, 512);
-  AMX(0, x9); //    32 ldx x0,x1,x2,x3, [a+1024]            mlkem.py:21 > transforms.py:35
-  AMX(20, x13); //    56 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  AMX(0, x9); //    32 ldx x0,x1,x2,x3, [a+1024]            mlkem.py:21 > transforms.py:36
+  AMX(20, x13); //    56 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   ADD(x12, x14, 512);
-  AMX(1, x12); //    36 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:35
-  AMX(20, x15); //    60 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x16); //    64 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x4); //    68 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(1, x12); //    36 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:36
+  AMX(20, x15); //    60 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x16); //    64 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x4); //    68 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   ADD(x14, x5, 512);
-  AMX(0, x14); //    40 ldx x4,x5,x6,x7, [a+1280]            mlkem.py:21 > transforms.py:35
-  AMX(20, x6); //    72 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  AMX(0, x14); //    40 ldx x4,x5,x6,x7, [a+1280]            mlkem.py:21 > transforms.py:36
+  AMX(20, x6); //    72 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   ADD(x5, x7, 512);
-  AMX(1, x5); //    44 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:35
-  AMX(20, x8); //    76 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x10); //    80 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x11); //    84 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  AMX(1, x5); //    44 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:36
+  AMX(20, x8); //    76 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x10); //    80 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x11); //    84 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   ADD(x7, x9, 512);
-  AMX(0, x7); //    48 ldx x0,x1,x2,x3, [a+1536]            mlkem.py:21 > transforms.py:35
-  AMX(20, x13); //    88 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  AMX(0, x7); //    48 ldx x0,x1,x2,x3, [a+1536]            mlkem.py:21 > transforms.py:36
+  AMX(20, x13); //    88 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   ADD(x9, x12, 512);
-  AMX(1, x9); //    52 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:35
-  AMX(20, x15); //    92 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x16); //    96 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x4); //   100 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(1, x9); //    52 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:36
+  AMX(20, x15); //    92 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x16); //    96 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x4); //   100 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   ADD(x12, x14, 512);
-  AMX(0, x12); //    56 ldx x4,x5,x6,x7, [a+1792]            mlkem.py:21 > transforms.py:35
-  AMX(20, x6); //   104 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  AMX(0, x12); //    56 ldx x4,x5,x6,x7, [a+1792]            mlkem.py:21 > transforms.py:36
+  AMX(20, x6); //   104 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   ADD(x14, x5, 512);
-  AMX(1, x14); //    60 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:35
-  AMX(20, x8); //   108 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  AMX(1, x14); //    60 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:36
+  AMX(20, x8); //   108 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   ADD(x5, x3, 2112);
-  AMX(1, x5); //    64 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-  AMX(20, x10); //   112 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x11); //   116 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x13); //   120 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x15); //   124 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x16); //   128 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x4); //   132 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(1, x5); //    64 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+  AMX(20, x10); //   112 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x11); //   116 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x13); //   120 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x15); //   124 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x16); //   128 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x4); //   132 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   MOVZ(x7, 0x5800, 0);
   MOVK(x7, 0x400, 16);
-  AMX(8, x7); //   138 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+  AMX(8, x7); //   138 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
   MOVZ(x9, 0x5840, 0);
   MOVK(x9, 0x440, 16);
-  AMX(8, x9); //   139 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x9); //   139 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   MOVZ(x12, 0x5880, 0);
   MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   140 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x12); //   140 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   MOVZ(x6, 0x58c0, 0);
   MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   141 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x6); //   141 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x14, 0x5900, 0);
   MOVK(x14, 0x500, 16);
-  AMX(8, x14); //   142 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x14); //   142 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x8, 0x5940, 0);
   MOVK(x8, 0x540, 16);
-  AMX(8, x8); //   143 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x8); //   143 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x5, 0x5980, 0);
   MOVK(x5, 0x580, 16);
-  AMX(8, x5); //   144 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x5); //   144 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x10, 0x59c0, 0);
   MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   145 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x10); //   145 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x11, 0xb000, 32);
   MOVK(x11, 0x8000, 48);
-  AMX(18, x11); //   155 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x11); //   155 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   146 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x7); //   146 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   ADD(x13, x11, 4259840);
-  AMX(18, x13); //   156 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x13); //   156 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x9, 0x640, 16);
-  AMX(8, x9); //   147 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x9); //   147 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
   ADD(x15, x11, 8519680);
-  AMX(18, x15); //   157 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x15); //   157 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   148 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x12); //   148 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x16, x11, 12779520);
-  AMX(18, x16); //   158 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x16); //   158 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   149 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x6); //   149 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x11, 0x104, 16);
-  AMX(18, x11); //   159 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x11); //   159 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x4, 0x5900, 0);
   MOVK(x4, 0x700, 16);
-  AMX(8, x4); //   150 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x4); //   150 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x5, x11, 4259840);
-  AMX(18, x5); //   160 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x5); //   160 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x10, 0x5940, 0);
   MOVK(x10, 0x740, 16);
-  AMX(8, x10); //   151 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x10); //   151 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x7, x11, 8519680);
-  AMX(18, x7); //   161 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x7); //   161 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x13, 0x5980, 0);
   MOVK(x13, 0x780, 16);
-  AMX(8, x13); //   152 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x13); //   152 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x9, x11, 12779520);
-  AMX(18, x9); //   162 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x9); //   162 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x15, 0x59c0, 0);
   MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //   153 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x15); //   153 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x12, x11, 16515072);
-  AMX(18, x12); //   163 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x12); //   163 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x11, 0x241, 16);
-  AMX(18, x11); //   164 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x11); //   164 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x16, 0x282, 16);
-  AMX(18, x16); //   165 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x16); //   165 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x5, 0x2c3, 16);
-  AMX(18, x5); //   166 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x5); //   166 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x7, 0x304, 16);
-  AMX(18, x7); //   167 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x7); //   167 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x9, 0x345, 16);
-  AMX(18, x9); //   168 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x9); //   168 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x11, 0x386, 16);
-  AMX(18, x11); //   169 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x11); //   169 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x12, 0x3c7, 16);
-  AMX(18, x12); //   170 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x12); //   170 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x13, 0x1000, 32);
   MOVK(x13, 0xa002, 48);
-  AMX(20, x13); //   174 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x13); //   174 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x15, x13, 1048576);
-  AMX(20, x15); //   178 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x15); //   178 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x16, x13, 2097152);
-  AMX(20, x16); //   182 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x16); //   182 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x5, x13, 3145728);
-  AMX(20, x5); //   186 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x5); //   186 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   MOVZ(x7, 0x5800, 0);
   MOVK(x7, 0x400, 16);
-  AMX(8, x7); //   192 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+  AMX(8, x7); //   192 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
   MOVZ(x9, 0x5840, 0);
   MOVK(x9, 0x440, 16);
-  AMX(8, x9); //   193 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+  AMX(8, x9); //   193 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
   MOVZ(x11, 0x5880, 0);
   MOVK(x11, 0x480, 16);
-  AMX(8, x11); //   194 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x11); //   194 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
   MOVZ(x12, 0x58c0, 0);
   MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //   195 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
-  AMX(8, x14); //   196 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
-  AMX(8, x8); //   197 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x12); //   195 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
+  AMX(8, x14); //   196 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
+  AMX(8, x8); //   197 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x13, 0x5980, 0);
   MOVK(x13, 0x580, 16);
-  AMX(8, x13); //   198 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x13); //   198 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x15, 0x59c0, 0);
   MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //   199 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x15); //   199 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x16, 0xb000, 32);
   MOVK(x16, 0x8000, 48);
-  AMX(18, x16); //   209 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x16); //   209 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   200 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+  AMX(8, x7); //   200 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
   ADD(x5, x16, 4259840);
-  AMX(18, x5); //   210 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x5); //   210 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x9, 0x640, 16);
-  AMX(8, x9); //   201 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x9); //   201 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   ADD(x11, x16, 8519680);
-  AMX(18, x11); //   211 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x11); //   211 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x12, 0x5880, 0);
   MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   202 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x12); //   202 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x14, x16, 12779520);
-  AMX(18, x14); //   212 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x6); //   203 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(18, x14); //   212 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x6); //   203 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x16, 0x104, 16);
-  AMX(18, x16); //   213 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x4); //   204 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(18, x16); //   213 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x4); //   204 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x5, 0x145, 16);
-  AMX(18, x5); //   214 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x10); //   205 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(18, x5); //   214 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x10); //   205 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x11, 0x186, 16);
-  AMX(18, x11); //   215 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x11); //   215 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x13, 0x780, 16);
-  AMX(8, x13); //   206 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x13); //   206 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x14, 0x1c7, 16);
-  AMX(18, x14); //   216 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x14); //   216 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //   207 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x15); //   207 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x8, 0x4c40, 0);
   MOVK(x8, 0x400, 16);
   MOVK(x8, 0x2200, 48);
-  AMX(8, x8); //   215 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //   215 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x7, x8, 64);
   ADD(x7, x7, 2097152);
-  AMX(8, x7); //   216 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //   216 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x9, x8, 128);
   ADD(x9, x9, 4194304);
-  AMX(8, x9); //   217 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x9); //   217 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x12, x8, 192);
   ADD(x12, x12, 6291456);
-  AMX(8, x12); //   218 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x12); //   218 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x6, x16, 16515072);
-  AMX(18, x6); //   217 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x6); //   217 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x16, x8, 256);
   ADD(x16, x16, 8388608);
-  AMX(8, x16); //   219 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //   219 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x4, x5, 16515072);
-  AMX(18, x4); //   218 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //   218 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x5, x8, 320);
   ADD(x5, x5, 10485760);
-  AMX(8, x5); //   220 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //   220 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x6, 8519680);
-  AMX(18, x10); //   219 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x10); //   219 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x11, x8, 384);
   ADD(x11, x11, 12582912);
-  AMX(8, x11); //   221 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //   221 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x13, x6, 12779520);
-  AMX(18, x13); //   220 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x13); //   220 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x6, 0x304, 16);
-  AMX(18, x6); //   221 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x6); //   221 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x14, 0x345, 16);
-  AMX(18, x14); //   222 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x14); //   222 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x4, 0x386, 16);
-  AMX(18, x4); //   223 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //   223 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x15, x6, 12779520);
-  AMX(18, x15); //   224 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x15); //   224 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x8, x8, 4032);
   ADD(x8, x8, 14675968);
-  AMX(8, x8); //   222 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //   222 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x7, x1, 2304);
   MOVK(x7, 0x5400, 48);
-  AMX(0, x7); //   214 ldx x4,x5,x6,x7, [a+2304]            mlkem.py:21 > transforms.py:35
+  AMX(0, x7); //   214 ldx x4,x5,x6,x7, [a+2304]            mlkem.py:21 > transforms.py:36
   ADD(x9, x2, 0);
   MOVK(x9, 0x4100, 48);
-  AMX(3, x9); //   233 sty y1,y2, [scratch]                 mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //   233 sty y1,y2, [scratch]                 mlkem.py:21 > reductions.py:73
   ADD(x12, x5, 3776);
   ADD(x12, x12, 6287360);
-  AMX(8, x12); //   223 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x12); //   223 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x16, x5, 3840);
   ADD(x16, x16, 8384512);
-  AMX(8, x16); //   224 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //   224 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x5, x2, 128);
   MOVK(x5, 0x4300, 48);
-  AMX(3, x5); //   235 sty y3,y4, [scratch+128]             mlkem.py:21 > reductions.py:69
+  AMX(3, x5); //   235 sty y3,y4, [scratch+128]             mlkem.py:21 > reductions.py:73
   ADD(x10, x8, 192);
   ADD(x10, x10, 6291456);
-  AMX(8, x10); //   225 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x10); //   225 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x11, x8, 256);
   ADD(x11, x11, 8388608);
-  AMX(8, x11); //   226 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //   226 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x8, 0x4800, 0);
   MOVK(x8, 0x7e0, 16);
-  AMX(8, x8); //   230 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //   230 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x13, x2, 256);
   MOVK(x13, 0x4500, 48);
-  AMX(3, x13); //   237 sty y5,y6, [scratch+256]             mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //   237 sty y5,y6, [scratch+256]             mlkem.py:21 > reductions.py:73
   MOVK(x8, 0x4d40, 0);
   MOVK(x8, 0x580, 16);
-  AMX(8, x8); //   227 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //   227 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x6, x10, 192);
   ADD(x6, x6, 6291456);
-  AMX(8, x6); //   228 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //   228 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x14, x2, 384);
   MOVK(x14, 0x4700, 48);
-  AMX(3, x14); //   239 sty y7,y0, [scratch+384]             mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //   239 sty y7,y0, [scratch+384]             mlkem.py:21 > reductions.py:73
   ADD(x4, x10, 256);
   ADD(x4, x4, 8388608);
-  AMX(8, x4); //   229 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //   229 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x15, x10, 3904);
   ADD(x15, x15, 10481664);
-  AMX(8, x15); //   231 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //   231 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x7, x9, 512);
-  AMX(3, x7); //   241 sty y1,y2, [scratch+512]             mlkem.py:21 > reductions.py:69
+  AMX(3, x7); //   241 sty y1,y2, [scratch+512]             mlkem.py:21 > reductions.py:73
   MOVK(x12, 0x600, 16);
-  AMX(8, x12); //   232 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x12); //   232 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   MOVK(x16, 0x620, 16);
-  AMX(8, x16); //   233 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //   233 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x9, x5, 512);
-  AMX(3, x9); //   243 sty y3,y4, [scratch+640]             mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //   243 sty y3,y4, [scratch+640]             mlkem.py:21 > reductions.py:73
   MOVK(x10, 0x640, 16);
-  AMX(8, x10); //   234 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x10); //   234 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x11, 0x660, 16);
-  AMX(8, x11); //   235 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //   235 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x5, x2, 1984);
-  AMX(2, x5); //   247 stx x0, [scratch+1984]               mlkem.py:21 > reductions.py:69
+  AMX(2, x5); //   247 stx x0, [scratch+1984]               mlkem.py:21 > reductions.py:73
   ADD(x13, x1, 2048);
   MOVK(x13, 0x5000, 48);
-  AMX(0, x13); //   221 ldx x0,x1,x2,x3, [a+2048]            mlkem.py:21 > transforms.py:35
+  AMX(0, x13); //   221 ldx x0,x1,x2,x3, [a+2048]            mlkem.py:21 > transforms.py:36
   ADD(x8, x2, 768);
   MOVK(x8, 0x4500, 48);
-  AMX(3, x8); //   245 sty y5,y6, [scratch+768]             mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //   245 sty y5,y6, [scratch+768]             mlkem.py:21 > reductions.py:73
   ADD(x6, x10, 128);
   ADD(x6, x6, 4194304);
-  AMX(8, x6); //   236 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //   236 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x14, x10, 192);
   ADD(x14, x14, 6291456);
-  AMX(8, x14); //   237 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //   237 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x4, x2, 896);
   MOVK(x4, 0x4700, 48);
-  AMX(3, x4); //   248 sty y7,y0, [scratch+896]             mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //   248 sty y7,y0, [scratch+896]             mlkem.py:21 > reductions.py:73
   ADD(x15, x10, 256);
   ADD(x15, x15, 8388608);
-  AMX(8, x15); //   238 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //   238 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x7, x10, 3904);
   ADD(x7, x7, 10481664);
-  AMX(8, x7); //   239 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //   239 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x12, x2, 1024);
   MOVK(x12, 0x4100, 48);
-  AMX(3, x12); //   250 sty y1,y2, [scratch+1024]            mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //   250 sty y1,y2, [scratch+1024]            mlkem.py:21 > reductions.py:73
   ADD(x16, x10, 3968);
   ADD(x16, x16, 12578816);
-  AMX(8, x16); //   240 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //   240 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x9, x10, 4032);
   ADD(x9, x9, 14675968);
-  AMX(8, x9); //   241 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x9); //   241 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x2, 1152);
   MOVK(x10, 0x4300, 48);
-  AMX(3, x10); //   252 sty y3,y4, [scratch+1152]            mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //   252 sty y3,y4, [scratch+1152]            mlkem.py:21 > reductions.py:73
   ADD(x11, x11, 4032);
   ADD(x11, x11, 14675968);
-  AMX(8, x11); //   242 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //   242 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x5, x6, 4032);
   ADD(x5, x5, 14675968);
-  AMX(8, x5); //   243 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //   243 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x13, x8, 512);
-  AMX(3, x13); //   254 sty y5,y6, [scratch+1280]            mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //   254 sty y5,y6, [scratch+1280]            mlkem.py:21 > reductions.py:73
   MOVK(x6, 0x780, 16);
-  AMX(8, x6); //   244 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //   244 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //   245 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //   245 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x8, x4, 512);
-  AMX(3, x8); //   256 sty y7,y0, [scratch+1408]            mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //   256 sty y7,y0, [scratch+1408]            mlkem.py:21 > reductions.py:73
   MOVK(x15, 0x7c0, 16);
-  AMX(8, x15); //   246 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //   246 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x4, x12, 512);
-  AMX(3, x4); //   258 sty y1,y2, [scratch+1536]            mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //   258 sty y1,y2, [scratch+1536]            mlkem.py:21 > reductions.py:73
   ADD(x7, x10, 512);
-  AMX(3, x7); //   260 sty y3,y4, [scratch+1664]            mlkem.py:21 > reductions.py:69
+  AMX(3, x7); //   260 sty y3,y4, [scratch+1664]            mlkem.py:21 > reductions.py:73
   ADD(x12, x3, 0);
   MOVK(x12, 0x5000, 48);
-  AMX(1, x12); //   228 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:35
+  AMX(1, x12); //   228 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:36
   MOVZ(x16, 0x800, 16);
   MOVK(x16, 0x4000, 48);
-  AMX(14, x16); //   247 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:35
+  AMX(14, x16); //   247 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:36
   ADD(x9, x13, 512);
-  AMX(3, x9); //   262 sty y5,y6, [scratch+1792]            mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //   262 sty y5,y6, [scratch+1792]            mlkem.py:21 > reductions.py:73
   MOVZ(x10, 0x40, 0);
   MOVK(x10, 0x401, 16);
   MOVK(x10, 0xc00, 32);
   MOVK(x10, 0x8000, 48);
-  AMX(20, x10); //   251 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x10); //   251 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   ADD(x11, x2, 1920);
   MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   264 sty y7, [scratch+1920]               mlkem.py:21 > reductions.py:69
+  AMX(3, x11); //   264 sty y7, [scratch+1920]               mlkem.py:21 > reductions.py:73
   ADD(x5, x3, 256);
   MOVK(x5, 0x5400, 48);
-  AMX(1, x5); //   232 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:35
+  AMX(1, x5); //   232 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:36
   ADD(x13, x10, 64);
   ADD(x13, x13, 65536);
-  AMX(20, x13); //   255 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x13); //   255 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
   ADD(x6, x10, 128);
   ADD(x6, x6, 131072);
-  AMX(20, x6); //   259 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x6); //   259 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   ADD(x14, x1, 2560);
   MOVK(x14, 0x5000, 48);
-  AMX(0, x14); //   236 ldx x0,x1,x2,x3, [a+2560]            mlkem.py:21 > transforms.py:35
+  AMX(0, x14); //   236 ldx x0,x1,x2,x3, [a+2560]            mlkem.py:21 > transforms.py:36
   ADD(x8, x12, 512);
-  AMX(1, x8); //   240 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:35
+  AMX(1, x8); //   240 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:36
   ADD(x15, x10, 192);
   ADD(x15, x15, 196608);
-  AMX(20, x15); //   263 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x15); //   263 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   ADD(x4, x10, 256);
   ADD(x4, x4, 262144);
-  AMX(20, x4); //   267 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x4); //   267 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
   ADD(x7, x10, 320);
   ADD(x7, x7, 327680);
-  AMX(20, x7); //   271 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x7); //   271 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
   ADD(x12, x10, 384);
   ADD(x12, x12, 393216);
-  AMX(20, x12); //   275 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x12); //   275 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   ADD(x16, x1, 2816);
   MOVK(x16, 0x5400, 48);
-  AMX(0, x16); //   244 ldx x4,x5,x6,x7, [a+2816]            mlkem.py:21 > transforms.py:35
+  AMX(0, x16); //   244 ldx x4,x5,x6,x7, [a+2816]            mlkem.py:21 > transforms.py:36
   ADD(x9, x5, 512);
-  AMX(1, x9); //   248 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:35
+  AMX(1, x9); //   248 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:36
   ADD(x11, x10, -64);
   ADD(x11, x11, -65536);
-  AMX(20, x11); //   279 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x10); //   283 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x13); //   287 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x6); //   291 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  AMX(20, x11); //   279 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x10); //   283 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x13); //   287 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x6); //   291 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   ADD(x5, x14, 512);
-  AMX(0, x5); //   252 ldx x0,x1,x2,x3, [a+3072]            mlkem.py:21 > transforms.py:35
+  AMX(0, x5); //   252 ldx x0,x1,x2,x3, [a+3072]            mlkem.py:21 > transforms.py:36
   ADD(x14, x8, 512);
-  AMX(1, x14); //   256 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:35
-  AMX(20, x15); //   295 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x4); //   299 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x7); //   303 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x12); //   307 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(1, x14); //   256 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:36
+  AMX(20, x15); //   295 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x4); //   299 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x7); //   303 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x12); //   307 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   ADD(x8, x16, 512);
-  AMX(0, x8); //   260 ldx x4,x5,x6,x7, [a+3328]            mlkem.py:21 > transforms.py:35
+  AMX(0, x8); //   260 ldx x4,x5,x6,x7, [a+3328]            mlkem.py:21 > transforms.py:36
   ADD(x16, x9, 512);
-  AMX(1, x16); //   264 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:35
-  AMX(20, x11); //   311 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x10); //   315 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x13); //   319 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x6); //   323 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+  AMX(1, x16); //   264 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:36
+  AMX(20, x11); //   311 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x10); //   315 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x13); //   319 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x6); //   323 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
   ADD(x9, x5, 512);
-  AMX(0, x9); //   268 ldx x0,x1,x2,x3, [a+3584]            mlkem.py:21 > transforms.py:35
-  AMX(20, x15); //   327 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+  AMX(0, x9); //   268 ldx x0,x1,x2,x3, [a+3584]            mlkem.py:21 > transforms.py:36
+  AMX(20, x15); //   327 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
   ADD(x5, x14, 512);
-  AMX(1, x5); //   272 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:35
-  AMX(20, x4); //   331 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x7); //   335 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x12); //   339 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(1, x5); //   272 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:36
+  AMX(20, x4); //   331 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x7); //   335 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x12); //   339 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   ADD(x14, x8, 512);
-  AMX(0, x14); //   276 ldx x4,x5,x6,x7, [a+3840]            mlkem.py:21 > transforms.py:35
-  AMX(20, x11); //   343 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
+  AMX(0, x14); //   276 ldx x4,x5,x6,x7, [a+3840]            mlkem.py:21 > transforms.py:36
+  AMX(20, x11); //   343 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
   ADD(x8, x16, 512);
-  AMX(1, x8); //   280 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:35
-  AMX(20, x10); //   347 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+  AMX(1, x8); //   280 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:36
+  AMX(20, x10); //   347 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
   ADD(x16, x3, 2112);
-  AMX(1, x16); //   284 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-  AMX(20, x13); //   351 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x6); //   355 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x15); //   359 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x4); //   363 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x7); //   367 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-  AMX(20, x12); //   371 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+  AMX(1, x16); //   284 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+  AMX(20, x13); //   351 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x6); //   355 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x15); //   359 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x4); //   363 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x7); //   367 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+  AMX(20, x12); //   371 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
   MOVZ(x9, 0x5800, 0);
   MOVK(x9, 0x400, 16);
-  AMX(8, x9); //   377 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+  AMX(8, x9); //   377 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
   MOVZ(x5, 0x5840, 0);
   MOVK(x5, 0x440, 16);
-  AMX(8, x5); //   378 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x5); //   378 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   MOVZ(x14, 0x5880, 0);
   MOVK(x14, 0x480, 16);
-  AMX(8, x14); //   379 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x14); //   379 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   MOVZ(x11, 0x58c0, 0);
   MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //   380 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x11); //   380 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x8, 0x5900, 0);
   MOVK(x8, 0x500, 16);
-  AMX(8, x8); //   381 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x8); //   381 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x10, 0x5940, 0);
   MOVK(x10, 0x540, 16);
-  AMX(8, x10); //   382 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x10); //   382 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x16, 0x5980, 0);
   MOVK(x16, 0x580, 16);
-  AMX(8, x16); //   383 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x16); //   383 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x13, 0x59c0, 0);
   MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //   384 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x13); //   384 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x6, 0xb000, 32);
   MOVK(x6, 0x8000, 48);
-  AMX(18, x6); //   394 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x6); //   394 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x9, 0x600, 16);
-  AMX(8, x9); //   385 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x9); //   385 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   ADD(x15, x6, 4259840);
-  AMX(18, x15); //   395 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x15); //   395 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x5, 0x640, 16);
-  AMX(8, x5); //   386 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x5); //   386 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
   ADD(x4, x6, 8519680);
-  AMX(18, x4); //   396 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x4); //   396 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x14, 0x680, 16);
-  AMX(8, x14); //   387 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x14); //   387 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x7, x6, 12779520);
-  AMX(18, x7); //   397 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x7); //   397 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //   388 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x11); //   388 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x6, 0x104, 16);
-  AMX(18, x6); //   398 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x6); //   398 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x12, 0x5900, 0);
   MOVK(x12, 0x700, 16);
-  AMX(8, x12); //   389 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x12); //   389 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x16, x4, 12779520);
-  AMX(18, x16); //   399 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x16); //   399 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x13, 0x5940, 0);
   MOVK(x13, 0x740, 16);
-  AMX(8, x13); //   390 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x13); //   390 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x4, 0x186, 16);
-  AMX(18, x4); //   400 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x4); //   400 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x9, 0x5980, 0);
   MOVK(x9, 0x780, 16);
-  AMX(8, x9); //   391 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x9); //   391 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x15, x6, 12779520);
-  AMX(18, x15); //   401 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x15); //   401 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x5, 0x59c0, 0);
   MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //   392 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x5); //   392 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x14, x6, 16515072);
-  AMX(18, x14); //   402 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x14); //   402 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x6, 0x241, 16);
-  AMX(18, x6); //   403 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x6); //   403 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x7, 0x282, 16);
-  AMX(18, x7); //   404 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x7); //   404 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x4, 0x2c3, 16);
-  AMX(18, x4); //   405 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x4); //   405 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   ADD(x12, x6, 12779520);
-  AMX(18, x12); //   406 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x12); //   406 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x6, 0x345, 16);
-  AMX(18, x6); //   407 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x6); //   407 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x7, 0x386, 16);
-  AMX(18, x7); //   408 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x7); //   408 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x14, 0x3c7, 16);
-  AMX(18, x14); //   409 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x14); //   409 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x9, 0x1000, 32);
   MOVK(x9, 0xa002, 48);
-  AMX(20, x9); //   413 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x9); //   413 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x15, x9, 1048576);
-  AMX(20, x15); //   417 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x15); //   417 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x5, x9, 2097152);
-  AMX(20, x5); //   421 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x5); //   421 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x4, x9, 3145728);
-  AMX(20, x4); //   425 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x4); //   425 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   MOVZ(x12, 0x5800, 0);
   MOVK(x12, 0x400, 16);
-  AMX(8, x12); //   431 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+  AMX(8, x12); //   431 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
   MOVZ(x6, 0x5840, 0);
   MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   432 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+  AMX(8, x6); //   432 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
   MOVZ(x7, 0x5880, 0);
   MOVK(x7, 0x480, 16);
-  AMX(8, x7); //   433 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x7); //   433 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
   MOVZ(x14, 0x58c0, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   434 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
-  AMX(8, x8); //   435 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
-  AMX(8, x10); //   436 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x14); //   434 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
+  AMX(8, x8); //   435 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
+  AMX(8, x10); //   436 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x9, 0x5980, 0);
   MOVK(x9, 0x580, 16);
-  AMX(8, x9); //   437 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x9); //   437 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x15, 0x59c0, 0);
   MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //   438 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x15); //   438 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x5, 0xb000, 32);
   MOVK(x5, 0x8000, 48);
-  AMX(18, x5); //   448 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x5); //   448 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x12, 0x600, 16);
-  AMX(8, x12); //   439 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+  AMX(8, x12); //   439 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
   ADD(x4, x5, 4259840);
-  AMX(18, x4); //   449 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //   449 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x6, 0x640, 16);
-  AMX(8, x6); //   440 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x6); //   440 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   ADD(x7, x5, 8519680);
-  AMX(18, x7); //   450 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x7); //   450 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x14, 0x5880, 0);
   MOVK(x14, 0x680, 16);
-  AMX(8, x14); //   441 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x14); //   441 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x8, x5, 12779520);
-  AMX(18, x8); //   451 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x11); //   442 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(18, x8); //   451 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x11); //   442 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x5, 0x104, 16);
-  AMX(18, x5); //   452 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x5); //   452 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x10, 0x5900, 0);
   MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   443 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
-  AMX(18, x16); //   453 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x13); //   444 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x10); //   443 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
+  AMX(18, x16); //   453 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x13); //   444 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x4, 0x186, 16);
-  AMX(18, x4); //   454 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //   454 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x9, 0x780, 16);
-  AMX(8, x9); //   445 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x9); //   445 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x15, x5, 12779520);
-  AMX(18, x15); //   455 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x15); //   455 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x12, 0x59c0, 0);
   MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   446 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x12); //   446 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x6, 0x4c40, 0);
   MOVK(x6, 0x400, 16);
   MOVK(x6, 0x2200, 48);
-  AMX(8, x6); //   454 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //   454 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x7, x6, 64);
   ADD(x7, x7, 2097152);
-  AMX(8, x7); //   455 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //   455 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x14, x6, 128);
   ADD(x14, x14, 4194304);
-  AMX(8, x14); //   456 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //   456 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x8, x6, 192);
   ADD(x8, x8, 6291456);
-  AMX(8, x8); //   457 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //   457 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x11, x6, 256);
   ADD(x11, x11, 8388608);
-  AMX(8, x11); //   458 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //   458 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x5, x6, 320);
   ADD(x5, x5, 10485760);
-  AMX(8, x5); //   459 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //   459 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x6, 384);
   ADD(x10, x10, 12582912);
-  AMX(8, x10); //   460 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x10); //   460 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x16, x4, 7995392);
-  AMX(18, x16); //   456 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x16); //   456 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x13, x4, 12255232);
-  AMX(18, x13); //   457 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x13); //   457 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x4, x4, 16515072);
-  AMX(18, x4); //   458 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //   458 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x9, x15, 16515072);
-  AMX(18, x9); //   459 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x9); //   459 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x15, 0x304, 16);
-  AMX(18, x15); //   460 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x15); //   460 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x12, x4, 12779520);
-  AMX(18, x12); //   461 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x12); //   461 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x4, 0x386, 16);
-  AMX(18, x4); //   462 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //   462 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x9, 0x3c7, 16);
-  AMX(18, x9); //   463 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x9); //   463 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x6, x6, 4032);
   ADD(x6, x6, 14675968);
-  AMX(8, x6); //   461 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //   461 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x7, x2, 2048);
   MOVK(x7, 0x4100, 48);
-  AMX(3, x7); //   472 sty y1,y2, [scratch+2048]            mlkem.py:21 > reductions.py:69
+  AMX(3, x7); //   472 sty y1,y2, [scratch+2048]            mlkem.py:21 > reductions.py:73
   ADD(x14, x5, 3776);
   ADD(x14, x14, 6287360);
-  AMX(8, x14); //   462 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //   462 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x8, x5, 3840);
   ADD(x8, x8, 8384512);
-  AMX(8, x8); //   463 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //   463 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x11, x2, 2176);
   MOVK(x11, 0x4300, 48);
-  AMX(3, x11); //   474 sty y3,y4, [scratch+2176]            mlkem.py:21 > reductions.py:69
+  AMX(3, x11); //   474 sty y3,y4, [scratch+2176]            mlkem.py:21 > reductions.py:73
   ADD(x5, x5, 3904);
   ADD(x5, x5, 10481664);
-  AMX(8, x5); //   464 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //   464 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x6, 256);
   ADD(x10, x10, 8388608);
-  AMX(8, x10); //   465 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x10); //   465 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x16, x2, 2304);
   MOVK(x16, 0x4500, 48);
-  AMX(3, x16); //   476 sty y5,y6, [scratch+2304]            mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //   476 sty y5,y6, [scratch+2304]            mlkem.py:21 > reductions.py:73
   ADD(x13, x6, 320);
   ADD(x13, x13, 10485760);
-  AMX(8, x13); //   466 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //   466 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x15, x6, 384);
   ADD(x15, x15, 12582912);
-  AMX(8, x15); //   467 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //   467 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x6, 0x4800, 0);
   MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //   469 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //   469 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x12, x2, 2432);
   MOVK(x12, 0x4700, 48);
-  AMX(3, x12); //   478 sty y7,y0, [scratch+2432]            mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //   478 sty y7,y0, [scratch+2432]            mlkem.py:21 > reductions.py:73
   ADD(x4, x5, 256);
   ADD(x4, x4, 8388608);
-  AMX(8, x4); //   468 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //   468 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x9, x5, 3904);
   ADD(x9, x9, 10481664);
-  AMX(8, x9); //   470 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x9); //   470 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x7, x7, 512);
   ADD(x14, x1, 4096);
   MOVK(x14, 0x5000, 48);
@@ -1921,3085 +1921,3085 @@ __attribute__((noinline)) static void amx_mlkem_ntt32_m3_body(uint64_t x0, uint6
   ADD(x16, x16, 131072);
   MOVZ(x13, 0x6, 0);
   do { // for i0 < 6
-    AMX(3, x7); //   480 sty y1,y2, [scratch+2048*i0+2560]    mlkem.py:21 > reductions.py:69
+    AMX(3, x7); //   480 sty y1,y2, [scratch+2048*i0+2560]    mlkem.py:21 > reductions.py:73
     ADD(x15, x7, 128);
     MOVK(x15, 0x4300, 48);
-    AMX(3, x15); //   482 sty y3,y4, [scratch+2048*i0+2688]    mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //   482 sty y3,y4, [scratch+2048*i0+2688]    mlkem.py:21 > reductions.py:73
     ADD(x6, x7, 256);
     MOVK(x6, 0x4500, 48);
-    AMX(3, x6); //   484 sty y5,y6, [scratch+2048*i0+2816]    mlkem.py:21 > reductions.py:69
-    AMX(8, x8); //   471 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(3, x6); //   484 sty y5,y6, [scratch+2048*i0+2816]    mlkem.py:21 > reductions.py:73
+    AMX(8, x8); //   471 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x12, x8, 64);
     ADD(x12, x12, 2097152);
-    AMX(8, x12); //   472 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   472 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x4, x8, 128);
     ADD(x4, x4, 4194304);
-    AMX(8, x4); //   473 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x4); //   473 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x9, x8, 192);
     ADD(x9, x9, 6291456);
-    AMX(8, x9); //   474 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x9); //   474 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x15, x8, 256);
     ADD(x15, x15, 8388608);
-    AMX(8, x15); //   475 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   475 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x6, x8, 320);
     ADD(x6, x6, 10485760);
-    AMX(8, x6); //   476 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x6); //   476 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x12, x7, 1472);
     MOVK(x12, 0x0, 48);
-    AMX(2, x12); //   486 stx x0, [scratch+2048*i0+4032]       mlkem.py:21 > reductions.py:69
-    AMX(0, x14); //   461 ldx x0,x1,x2,x3, [a+2048*i0+4096]    mlkem.py:21 > transforms.py:35
+    AMX(2, x12); //   486 stx x0, [scratch+2048*i0+4032]       mlkem.py:21 > reductions.py:73
+    AMX(0, x14); //   461 ldx x0,x1,x2,x3, [a+2048*i0+4096]    mlkem.py:21 > transforms.py:36
     ADD(x4, x7, 384);
     MOVK(x4, 0x4700, 48);
-    AMX(3, x4); //   487 sty y7,y0, [scratch+2048*i0+2944]    mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //   487 sty y7,y0, [scratch+2048*i0+2944]    mlkem.py:21 > reductions.py:73
     ADD(x9, x8, 384);
     ADD(x9, x9, 12582912);
-    AMX(8, x9); //   477 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x9); //   477 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x15, x8, 4032);
     ADD(x15, x15, 14675968);
-    AMX(8, x15); //   478 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   478 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x6, x14, 256);
     MOVK(x6, 0x5400, 48);
-    AMX(0, x6); //   465 ldx x4,x5,x6,x7, [a+2048*i0+4352]    mlkem.py:21 > transforms.py:35
+    AMX(0, x6); //   465 ldx x4,x5,x6,x7, [a+2048*i0+4352]    mlkem.py:21 > transforms.py:36
     ADD(x12, x7, 512);
-    AMX(3, x12); //   489 sty y1,y2, [scratch+2048*i0+3072]    mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //   489 sty y1,y2, [scratch+2048*i0+3072]    mlkem.py:21 > reductions.py:73
     ADD(x4, x7, 640);
     MOVK(x4, 0x4300, 48);
-    AMX(3, x4); //   491 sty y3,y4, [scratch+2048*i0+3200]    mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //   491 sty y3,y4, [scratch+2048*i0+3200]    mlkem.py:21 > reductions.py:73
     ADD(x9, x7, 768);
     MOVK(x9, 0x4500, 48);
-    AMX(3, x9); //   493 sty y5,y6, [scratch+2048*i0+3328]    mlkem.py:21 > reductions.py:69
+    AMX(3, x9); //   493 sty y5,y6, [scratch+2048*i0+3328]    mlkem.py:21 > reductions.py:73
     ADD(x15, x8, 0);
     MOVK(x15, 0x700, 16);
-    AMX(8, x15); //   479 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   479 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x6, x8, 64);
     MOVK(x6, 0x720, 16);
-    AMX(8, x6); //   480 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x6); //   480 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x12, x8, 128);
     MOVK(x12, 0x740, 16);
-    AMX(8, x12); //   481 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   481 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x4, x8, 192);
     MOVK(x4, 0x760, 16);
-    AMX(8, x4); //   482 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x4); //   482 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x9, x8, 256);
     MOVK(x9, 0x780, 16);
-    AMX(8, x9); //   483 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x9); //   483 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x15, x8, 320);
     MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //   484 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   484 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x6, x7, 896);
     MOVK(x6, 0x4700, 48);
-    AMX(3, x6); //   495 sty y7,y0, [scratch+2048*i0+3456]    mlkem.py:21 > reductions.py:69
+    AMX(3, x6); //   495 sty y7,y0, [scratch+2048*i0+3456]    mlkem.py:21 > reductions.py:73
     ADD(x12, x8, 384);
     MOVK(x12, 0x7c0, 16);
-    AMX(8, x12); //   485 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   485 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x4, x7, 1024);
-    AMX(3, x4); //   497 sty y1,y2, [scratch+2048*i0+3584]    mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //   497 sty y1,y2, [scratch+2048*i0+3584]    mlkem.py:21 > reductions.py:73
     ADD(x9, x7, 1152);
     MOVK(x9, 0x4300, 48);
-    AMX(3, x9); //   499 sty y3,y4, [scratch+2048*i0+3712]    mlkem.py:21 > reductions.py:69
+    AMX(3, x9); //   499 sty y3,y4, [scratch+2048*i0+3712]    mlkem.py:21 > reductions.py:73
     ADD(x15, x7, 1280);
     MOVK(x15, 0x4500, 48);
-    AMX(3, x15); //   501 sty y5,y6, [scratch+2048*i0+3840]    mlkem.py:21 > reductions.py:69
-    AMX(1, x11); //   469 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:35
+    AMX(3, x15); //   501 sty y5,y6, [scratch+2048*i0+3840]    mlkem.py:21 > reductions.py:73
+    AMX(1, x11); //   469 ldy y0,y1,y2,y3, [constants]         mlkem.py:21 > transforms.py:36
     MOVZ(x6, 0x800, 16);
     MOVK(x6, 0x4000, 48);
-    AMX(14, x6); //   486 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:35
-    AMX(20, x5); //   490 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    AMX(14, x6); //   486 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:36
+    AMX(20, x5); //   490 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x7, 1408);
     MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   503 sty y7, [scratch+2048*i0+3968]       mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //   503 sty y7, [scratch+2048*i0+3968]       mlkem.py:21 > reductions.py:73
     ADD(x4, x3, 256);
     MOVK(x4, 0x5400, 48);
-    AMX(1, x4); //   473 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:35
-    AMX(20, x10); //   494 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x16); //   498 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x4); //   473 ldy y4,y5,y6,y7, [constants+256]     mlkem.py:21 > transforms.py:36
+    AMX(20, x10); //   494 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x16); //   498 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     ADD(x9, x14, 512);
-    AMX(0, x9); //   477 ldx x0,x1,x2,x3, [a+2048*i0+4608]    mlkem.py:21 > transforms.py:35
+    AMX(0, x9); //   477 ldx x0,x1,x2,x3, [a+2048*i0+4608]    mlkem.py:21 > transforms.py:36
     ADD(x15, x11, 512);
-    AMX(1, x15); //   481 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:35
+    AMX(1, x15); //   481 ldy y0,y1,y2,y3, [constants+512]     mlkem.py:21 > transforms.py:36
     ADD(x6, x5, 192);
     ADD(x6, x6, 196608);
-    AMX(20, x6); //   502 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x6); //   502 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     ADD(x12, x5, 256);
     ADD(x12, x12, 262144);
-    AMX(20, x12); //   506 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x12); //   506 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
     ADD(x4, x5, 320);
     ADD(x4, x4, 327680);
-    AMX(20, x4); //   510 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x4); //   510 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
     ADD(x9, x5, 384);
     ADD(x9, x9, 393216);
-    AMX(20, x9); //   514 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x9); //   514 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     ADD(x15, x14, 768);
     MOVK(x15, 0x5400, 48);
-    AMX(0, x15); //   485 ldx x4,x5,x6,x7, [a+2048*i0+4864]    mlkem.py:21 > transforms.py:35
+    AMX(0, x15); //   485 ldx x4,x5,x6,x7, [a+2048*i0+4864]    mlkem.py:21 > transforms.py:36
     ADD(x15, x3, 768);
     MOVK(x15, 0x5400, 48);
-    AMX(1, x15); //   489 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:35
+    AMX(1, x15); //   489 ldy y4,y5,y6,y7, [constants+768]     mlkem.py:21 > transforms.py:36
     ADD(x15, x5, -64);
     ADD(x15, x15, -65536);
-    AMX(20, x15); //   518 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x5); //   522 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x10); //   526 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x16); //   530 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x15); //   518 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x5); //   522 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x10); //   526 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x16); //   530 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     ADD(x15, x14, 1024);
-    AMX(0, x15); //   493 ldx x0,x1,x2,x3, [a+2048*i0+5120]    mlkem.py:21 > transforms.py:35
+    AMX(0, x15); //   493 ldx x0,x1,x2,x3, [a+2048*i0+5120]    mlkem.py:21 > transforms.py:36
     ADD(x15, x11, 1024);
-    AMX(1, x15); //   497 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:35
-    AMX(20, x6); //   534 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x12); //   538 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x4); //   542 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x9); //   546 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x15); //   497 ldy y0,y1,y2,y3, [constants+1024]    mlkem.py:21 > transforms.py:36
+    AMX(20, x6); //   534 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x12); //   538 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x4); //   542 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x9); //   546 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     ADD(x15, x14, 1280);
     MOVK(x15, 0x5400, 48);
-    AMX(0, x15); //   501 ldx x4,x5,x6,x7, [a+2048*i0+5376]    mlkem.py:21 > transforms.py:35
+    AMX(0, x15); //   501 ldx x4,x5,x6,x7, [a+2048*i0+5376]    mlkem.py:21 > transforms.py:36
     ADD(x15, x3, 1280);
     MOVK(x15, 0x5400, 48);
-    AMX(1, x15); //   505 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:35
+    AMX(1, x15); //   505 ldy y4,y5,y6,y7, [constants+1280]    mlkem.py:21 > transforms.py:36
     ADD(x15, x5, -64);
     ADD(x15, x15, -65536);
-    AMX(20, x15); //   550 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x5); //   554 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x10); //   558 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x16); //   562 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x6); //   566 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x15); //   550 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x5); //   554 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x10); //   558 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x16); //   562 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x6); //   566 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
     ADD(x6, x14, 1536);
-    AMX(0, x6); //   509 ldx x0,x1,x2,x3, [a+2048*i0+5632]    mlkem.py:21 > transforms.py:35
+    AMX(0, x6); //   509 ldx x0,x1,x2,x3, [a+2048*i0+5632]    mlkem.py:21 > transforms.py:36
     ADD(x6, x11, 1536);
-    AMX(1, x6); //   513 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:35
-    AMX(20, x12); //   570 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x4); //   574 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x9); //   578 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x15); //   582 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x5); //   586 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x6); //   513 ldy y0,y1,y2,y3, [constants+1536]    mlkem.py:21 > transforms.py:36
+    AMX(20, x12); //   570 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x4); //   574 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x9); //   578 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x15); //   582 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x5); //   586 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:36
     ADD(x6, x14, 1792);
     MOVK(x6, 0x5400, 48);
-    AMX(0, x6); //   517 ldx x4,x5,x6,x7, [a+2048*i0+5888]    mlkem.py:21 > transforms.py:35
+    AMX(0, x6); //   517 ldx x4,x5,x6,x7, [a+2048*i0+5888]    mlkem.py:21 > transforms.py:36
     ADD(x15, x3, 1792);
     MOVK(x15, 0x5400, 48);
-    AMX(1, x15); //   521 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:35
-    AMX(20, x10); //   590 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x16); //   594 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:35
+    AMX(1, x15); //   521 ldy y4,y5,y6,y7, [constants+1792]    mlkem.py:21 > transforms.py:36
+    AMX(20, x10); //   590 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x16); //   594 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:36
     ADD(x6, x5, 192);
     ADD(x6, x6, 196608);
-    AMX(20, x6); //   598 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x12); //   602 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x4); //   606 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:35
-    AMX(20, x9); //   610 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:35
+    AMX(20, x6); //   598 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x12); //   602 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x4); //   606 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:36
+    AMX(20, x9); //   610 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:36
     ADD(x15, x3, 2112);
-    AMX(1, x15); //   535 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
+    AMX(1, x15); //   535 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
     MOVZ(x6, 0x5800, 0);
     MOVK(x6, 0x400, 16);
-    AMX(8, x6); //   616 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+    AMX(8, x6); //   616 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
     MOVZ(x12, 0x5840, 0);
     MOVK(x12, 0x440, 16);
-    AMX(8, x12); //   617 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+    AMX(8, x12); //   617 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
     MOVZ(x4, 0x5880, 0);
     MOVK(x4, 0x480, 16);
-    AMX(8, x4); //   618 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+    AMX(8, x4); //   618 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
     MOVZ(x9, 0x58c0, 0);
     MOVK(x9, 0x4c0, 16);
-    AMX(8, x9); //   619 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x9); //   619 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x15, 0x5900, 0);
     MOVK(x15, 0x500, 16);
-    AMX(8, x15); //   620 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x15); //   620 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x6, 0x5940, 0);
     MOVK(x6, 0x540, 16);
-    AMX(8, x6); //   621 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x6); //   621 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x12, 0x5980, 0);
     MOVK(x12, 0x580, 16);
-    AMX(8, x12); //   622 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x12); //   622 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x4, 0x59c0, 0);
     MOVK(x4, 0x5c0, 16);
-    AMX(8, x4); //   623 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x4); //   623 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x9, 0xb000, 32);
     MOVK(x9, 0x8000, 48);
-    AMX(18, x9); //   633 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x9); //   633 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x15, x9, 4259840);
-    AMX(18, x15); //   634 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //   634 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x6, x9, 8519680);
-    AMX(18, x6); //   635 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x6); //   635 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x12, x9, 12779520);
-    AMX(18, x12); //   636 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //   636 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVK(x9, 0x104, 16);
-    AMX(18, x9); //   637 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x9); //   637 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x4, x6, 12779520);
-    AMX(18, x4); //   638 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x4); //   638 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x15, 0x5800, 0);
     MOVK(x15, 0x600, 16);
-    AMX(8, x15); //   624 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+    AMX(8, x15); //   624 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
     MOVZ(x6, 0x5840, 0);
     MOVK(x6, 0x640, 16);
-    AMX(8, x6); //   625 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+    AMX(8, x6); //   625 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
     MOVZ(x12, 0x5880, 0);
     MOVK(x12, 0x680, 16);
-    AMX(8, x12); //   626 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x12); //   626 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x9, 0x58c0, 0);
     MOVK(x9, 0x6c0, 16);
-    AMX(8, x9); //   627 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x9); //   627 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x4, 0x5900, 0);
     MOVK(x4, 0x700, 16);
-    AMX(8, x4); //   628 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x4); //   628 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x15, 0x5940, 0);
     MOVK(x15, 0x740, 16);
-    AMX(8, x15); //   629 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x15); //   629 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x6, 0x186, 16);
     MOVK(x6, 0xb000, 32);
     MOVK(x6, 0x8000, 48);
-    AMX(18, x6); //   639 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x6); //   639 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x12, 0x5980, 0);
     MOVK(x12, 0x780, 16);
-    AMX(8, x12); //   630 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x12); //   630 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
     ADD(x9, x6, 4259840);
-    AMX(18, x9); //   640 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x9); //   640 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x4, 0x59c0, 0);
     MOVK(x4, 0x7c0, 16);
-    AMX(8, x4); //   631 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x4); //   631 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
     ADD(x15, x6, 7995392);
-    AMX(18, x15); //   641 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //   641 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x6, x6, 12255232);
-    AMX(18, x6); //   642 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x6); //   642 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x12, x6, 4259840);
-    AMX(18, x12); //   643 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //   643 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x9, x6, 8519680);
-    AMX(18, x9); //   644 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x9); //   644 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x4, x6, 12779520);
-    AMX(18, x4); //   645 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x4); //   645 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVK(x6, 0x345, 16);
-    AMX(18, x6); //   646 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x6); //   646 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVK(x15, 0x386, 16);
-    AMX(18, x15); //   647 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //   647 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     ADD(x12, x4, 12779520);
-    AMX(18, x12); //   648 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //   648 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x9, 0x1000, 32);
     MOVK(x9, 0xa002, 48);
-    AMX(20, x9); //   652 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x9); //   652 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x4, x9, 1048576);
-    AMX(20, x4); //   656 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x4); //   656 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x6, x9, 2097152);
-    AMX(20, x6); //   660 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x6); //   660 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x15, x9, 3145728);
-    AMX(20, x15); //   664 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x15); //   664 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     MOVZ(x12, 0x5800, 0);
     MOVK(x12, 0x400, 16);
-    AMX(8, x12); //   670 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+    AMX(8, x12); //   670 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
     MOVZ(x9, 0x5840, 0);
     MOVK(x9, 0x440, 16);
-    AMX(8, x9); //   671 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+    AMX(8, x9); //   671 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
     MOVZ(x4, 0x5880, 0);
     MOVK(x4, 0x480, 16);
-    AMX(8, x4); //   672 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+    AMX(8, x4); //   672 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
     MOVZ(x6, 0x58c0, 0);
     MOVK(x6, 0x4c0, 16);
-    AMX(8, x6); //   673 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x6); //   673 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x15, 0x5900, 0);
     MOVK(x15, 0x500, 16);
-    AMX(8, x15); //   674 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x15); //   674 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x12, 0x5940, 0);
     MOVK(x12, 0x540, 16);
-    AMX(8, x12); //   675 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x12); //   675 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x9, 0x5980, 0);
     MOVK(x9, 0x580, 16);
-    AMX(8, x9); //   676 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x9); //   676 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x4, 0x59c0, 0);
     MOVK(x4, 0x5c0, 16);
-    AMX(8, x4); //   677 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x4); //   677 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x6, 0xb000, 32);
     MOVK(x6, 0x8000, 48);
-    AMX(18, x6); //   687 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x6); //   687 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x15, x6, 4259840);
-    AMX(18, x15); //   688 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //   688 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x12, x6, 8519680);
-    AMX(18, x12); //   689 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x12); //   689 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x9, x6, 12779520);
-    AMX(18, x9); //   690 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x9); //   690 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVK(x6, 0x104, 16);
-    AMX(18, x6); //   691 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x6); //   691 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x4, x6, 4259840);
-    AMX(18, x4); //   692 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x4); //   692 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x15, x6, 8519680);
-    AMX(18, x15); //   693 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //   693 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x12, x6, 12779520);
-    AMX(18, x12); //   694 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x12); //   694 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x9, 0x5800, 0);
     MOVK(x9, 0x600, 16);
-    AMX(8, x9); //   678 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+    AMX(8, x9); //   678 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
     MOVZ(x6, 0x5840, 0);
     MOVK(x6, 0x640, 16);
-    AMX(8, x6); //   679 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+    AMX(8, x6); //   679 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
     MOVZ(x4, 0x5880, 0);
     MOVK(x4, 0x680, 16);
-    AMX(8, x4); //   680 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x4); //   680 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x15, 0x58c0, 0);
     MOVK(x15, 0x6c0, 16);
-    AMX(8, x15); //   681 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x15); //   681 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x12, 0x5900, 0);
     MOVK(x12, 0x700, 16);
-    AMX(8, x12); //   682 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x12); //   682 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x9, 0x5940, 0);
     MOVK(x9, 0x740, 16);
-    AMX(8, x9); //   683 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x9); //   683 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x6, 0x5980, 0);
     MOVK(x6, 0x780, 16);
-    AMX(8, x6); //   684 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x6); //   684 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x4, 0x59c0, 0);
     MOVK(x4, 0x7c0, 16);
-    AMX(8, x4); //   685 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x4); //   685 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x15, x8, 0);
     MOVK(x15, 0x400, 16);
-    AMX(8, x15); //   693 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   693 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x12, x8, 64);
     MOVK(x12, 0x420, 16);
-    AMX(8, x12); //   694 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   694 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x9, x8, 128);
     MOVK(x9, 0x440, 16);
-    AMX(8, x9); //   695 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x9); //   695 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x6, x8, 192);
     MOVK(x6, 0x460, 16);
-    AMX(8, x6); //   696 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x6); //   696 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x4, x8, 256);
     MOVK(x4, 0x480, 16);
-    AMX(8, x4); //   697 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x4); //   697 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x15, x8, 320);
     MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //   698 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   698 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x12, x8, 384);
     MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //   699 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   699 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     MOVZ(x9, 0x200, 16);
     MOVK(x9, 0xb000, 32);
     MOVK(x9, 0x8000, 48);
-    AMX(18, x9); //   695 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x9); //   695 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x6, x9, 4259840);
-    AMX(18, x6); //   696 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x6); //   696 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x4, x9, 8519680);
-    AMX(18, x4); //   697 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x4); //   697 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x15, x9, 12779520);
-    AMX(18, x15); //   698 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //   698 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVK(x9, 0x304, 16);
-    AMX(18, x9); //   699 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x9); //   699 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x12, x4, 12779520);
-    AMX(18, x12); //   700 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x12); //   700 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVK(x4, 0x386, 16);
-    AMX(18, x4); //   701 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x4); //   701 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     MOVK(x6, 0x3c7, 16);
-    AMX(18, x6); //   702 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x6); //   702 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
     ADD(x15, x8, -64);
     MOVK(x15, 0x4e0, 16);
-    AMX(8, x15); //   700 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   700 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x9, x7, 1536);
-    AMX(3, x9); //   711 sty y1,y2, [scratch+2048*i0+4096]    mlkem.py:21 > reductions.py:69
+    AMX(3, x9); //   711 sty y1,y2, [scratch+2048*i0+4096]    mlkem.py:21 > reductions.py:73
     ADD(x12, x7, 1664);
     MOVK(x12, 0x4300, 48);
-    AMX(3, x12); //   713 sty y3,y4, [scratch+2048*i0+4224]    mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //   713 sty y3,y4, [scratch+2048*i0+4224]    mlkem.py:21 > reductions.py:73
     ADD(x4, x7, 1792);
     MOVK(x4, 0x4500, 48);
-    AMX(3, x4); //   715 sty y5,y6, [scratch+2048*i0+4352]    mlkem.py:21 > reductions.py:69
+    AMX(3, x4); //   715 sty y5,y6, [scratch+2048*i0+4352]    mlkem.py:21 > reductions.py:73
     ADD(x6, x8, 0);
     MOVK(x6, 0x500, 16);
-    AMX(8, x6); //   701 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x6); //   701 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x15, x8, -4032);
     ADD(x15, x15, -14675968);
-    AMX(8, x15); //   702 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   702 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x9, x8, -3968);
     ADD(x9, x9, -12578816);
-    AMX(8, x9); //   703 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x9); //   703 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x12, x8, -3904);
     ADD(x12, x12, -10481664);
-    AMX(8, x12); //   704 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   704 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x4, x8, -3840);
     ADD(x4, x4, -8384512);
-    AMX(8, x4); //   705 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x4); //   705 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x6, x8, -3776);
     ADD(x6, x6, -6287360);
-    AMX(8, x6); //   706 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x6); //   706 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x15, x8, -1088);
     MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //   708 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //   708 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x9, x7, 1920);
     MOVK(x9, 0x4700, 48);
-    AMX(3, x9); //   717 sty y7,y0, [scratch+2048*i0+4480]    mlkem.py:21 > reductions.py:69
+    AMX(3, x9); //   717 sty y7,y0, [scratch+2048*i0+4480]    mlkem.py:21 > reductions.py:73
     ADD(x12, x8, -3712);
     ADD(x12, x12, -4190208);
-    AMX(8, x12); //   707 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //   707 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x4, x8, -64);
     ADD(x4, x4, -2097152);
-    AMX(8, x4); //   709 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x4); //   709 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x7, x7, 2048);
     ADD(x14, x14, 2048);
   } while (AGAIN(x13));
   ADD(x13, x2, 2560);
   ADD(x13, x13, 12288);
   MOVK(x13, 0x4100, 48);
-  AMX(3, x13); //  1914 sty y1,y2, [scratch+14848]           mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //  1914 sty y1,y2, [scratch+14848]           mlkem.py:21 > reductions.py:73
   MOVK(x4, 0x4c80, 0);
   MOVK(x4, 0x720, 16);
-  AMX(8, x4); //  1905 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //  1905 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x6, 0x4c40, 0);
   MOVK(x6, 0x700, 16);
-  AMX(8, x6); //  1906 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //  1906 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x7, x13, 1024);
-  AMX(3, x7); //  1923 sty y1,y2, [scratch+15872]           mlkem.py:21 > reductions.py:69
+  AMX(3, x7); //  1923 sty y1,y2, [scratch+15872]           mlkem.py:21 > reductions.py:73
   MOVK(x4, 0x620, 16);
-  AMX(8, x4); //  1907 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
-  AMX(8, x8); //  1908 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //  1907 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
+  AMX(8, x8); //  1908 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x14, x13, 512);
-  AMX(3, x14); //  1925 sty y1,y2, [scratch+15360]           mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //  1925 sty y1,y2, [scratch+15360]           mlkem.py:21 > reductions.py:73
   ADD(x11, x8, 4194304);
-  AMX(8, x11); //  1909 extrh y[64] = z[36].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  1909 extrh y[64] = z[36].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x5, x4, 4194304);
-  AMX(8, x5); //  1910 extrh y[128] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //  1910 extrh y[128] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x2, 2112);
   MOVK(x10, 0x900, 48);
-  AMX(4, x10); //  1911 ldz z9, [scratch+2112]               mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  1911 ldz z9, [scratch+2112]               mlkem.py:21 > transforms.py:46
   ADD(x16, x13, 128);
   MOVK(x16, 0x4300, 48);
-  AMX(3, x16); //  1916 sty y3,y4, [scratch+14976]           mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //  1916 sty y3,y4, [scratch+14976]           mlkem.py:21 > reductions.py:73
   ADD(x15, x8, 128);
   ADD(x15, x15, 8388608);
-  AMX(8, x15); //  1912 extrh y[192] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //  1912 extrh y[192] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x9, x14, -8192);
   MOVK(x9, 0x1c00, 48);
-  AMX(4, x9); //  1913 ldz z28, [scratch+7168]              mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  1913 ldz z28, [scratch+7168]              mlkem.py:21 > transforms.py:46
   ADD(x12, x13, 640);
-  AMX(3, x12); //  1927 sty y1,y2, [scratch+15488]           mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  1927 sty y1,y2, [scratch+15488]           mlkem.py:21 > reductions.py:73
   MOVK(x4, 0x740, 16);
-  AMX(8, x4); //  1914 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //  1914 extrh y[128] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x13, x10, 3008);
   MOVK(x13, 0x1400, 48);
-  AMX(4, x13); //  1915 ldz z20, [scratch+5120]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  1915 ldz z20, [scratch+5120]              mlkem.py:21 > transforms.py:46
   ADD(x6, x13, 4096);
   MOVK(x6, 0x2400, 48);
-  AMX(4, x6); //  1916 ldz z36, [scratch+9216]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  1916 ldz z36, [scratch+9216]              mlkem.py:21 > transforms.py:46
   MOVK(x8, 0x780, 16);
-  AMX(8, x8); //  1917 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //  1917 extrh y[64] = z[56].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x7, x10, 4032);
   MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //  1918 ldz z24, [scratch+6144]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  1918 ldz z24, [scratch+6144]              mlkem.py:21 > transforms.py:46
   ADD(x14, x2, 512);
   MOVK(x14, 0x200, 48);
-  AMX(4, x14); //  1919 ldz z2, [scratch+512]                mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  1919 ldz z2, [scratch+512]                mlkem.py:21 > transforms.py:46
   ADD(x11, x8, -3904);
   ADD(x11, x11, -14675968);
-  AMX(8, x11); //  1920 extrh y[256] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  1920 extrh y[256] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x5, x7, 512);
   MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //  1921 ldz z26, [scratch+6656]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  1921 ldz z26, [scratch+6656]              mlkem.py:21 > transforms.py:46
   ADD(x10, x16, 640);
-  AMX(3, x10); //  1937 sty y3,y4, [scratch+15616]           mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  1937 sty y3,y4, [scratch+15616]           mlkem.py:21 > reductions.py:73
   ADD(x16, x15, 14680064);
-  AMX(8, x16); //  1922 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //  1922 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x15, x12, 384);
   MOVK(x15, 0x3e00, 48);
-  AMX(4, x15); //  2043 ldz z62, [scratch+15872]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2043 ldz z62, [scratch+15872]             mlkem.py:21 > transforms.py:46
   ADD(x9, x12, -384);
   MOVK(x9, 0x4500, 48);
-  AMX(3, x9); //  1918 sty y5,y6, [scratch+15104]           mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //  1918 sty y5,y6, [scratch+15104]           mlkem.py:21 > reductions.py:73
   ADD(x12, x12, 512);
   MOVK(x12, 0x4200, 48);
-  AMX(3, x12); //  1939 sty y2,y3, [scratch+16000]           mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  1939 sty y2,y3, [scratch+16000]           mlkem.py:21 > reductions.py:73
   ADD(x4, x9, -1728);
   MOVK(x4, 0x3500, 48);
-  AMX(4, x4); //  1923 ldz z53, [scratch+13376]             mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  1923 ldz z53, [scratch+13376]             mlkem.py:21 > transforms.py:46
   ADD(x13, x16, -10485760);
-  AMX(8, x13); //  1924 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  1924 extrh y[192] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x6, x7, 8192);
   MOVK(x6, 0x3800, 48);
-  AMX(4, x6); //  2026 ldz z56, [scratch+14336]             mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2026 ldz z56, [scratch+14336]             mlkem.py:21 > transforms.py:46
   ADD(x8, x11, 4194304);
-  AMX(8, x8); //  1925 extrh y[256] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //  1925 extrh y[256] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x7, x2, 2048);
   MOVK(x7, 0x800, 48);
-  AMX(4, x7); //  1926 ldz z8, [scratch+2048]               mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  1926 ldz z8, [scratch+2048]               mlkem.py:21 > transforms.py:46
   ADD(x14, x6, -3072);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //  1927 ldz z44, [scratch+11264]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  1927 ldz z44, [scratch+11264]             mlkem.py:21 > transforms.py:46
   ADD(x11, x5, 1600);
   MOVK(x11, 0x2100, 48);
-  AMX(4, x11); //  1928 ldz z33, [scratch+8256]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  1928 ldz z33, [scratch+8256]              mlkem.py:21 > transforms.py:46
   ADD(x5, x16, 4032);
   ADD(x5, x5, 4190208);
-  AMX(8, x5); //  1929 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //  1929 extrh y[128] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x6, 512);
   MOVK(x10, 0x3a00, 48);
-  AMX(4, x10); //  2034 ldz z58, [scratch+14848]             mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2034 ldz z58, [scratch+14848]             mlkem.py:21 > transforms.py:46
   ADD(x16, x6, -1472);
   MOVK(x16, 0x3300, 48);
-  AMX(4, x16); //  1930 ldz z51, [scratch+12864]             mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  1930 ldz z51, [scratch+12864]             mlkem.py:21 > transforms.py:46
   ADD(x15, x2, 12288);
   MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //  1931 ldz z48, [scratch+12288]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  1931 ldz z48, [scratch+12288]             mlkem.py:21 > transforms.py:46
   ADD(x9, x2, 2560);
   MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //  1932 ldz z10, [scratch+2560]              mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  1932 ldz z10, [scratch+2560]              mlkem.py:21 > transforms.py:46
   ADD(x12, x15, 1600);
   MOVK(x12, 0x3700, 48);
-  AMX(4, x12); //  1933 ldz z55, [scratch+13888]             mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  1933 ldz z55, [scratch+13888]             mlkem.py:21 > transforms.py:46
   ADD(x4, x15, 1536);
   MOVK(x4, 0x3600, 48);
-  AMX(4, x4); //  1934 ldz z54, [scratch+13824]             mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  1934 ldz z54, [scratch+13824]             mlkem.py:21 > transforms.py:46
   ADD(x13, x15, -448);
   MOVK(x13, 0x2f00, 48);
-  AMX(4, x13); //  1935 ldz z47, [scratch+11840]             mlkem.py:21 > transforms.py:45
-  AMX(4, x2); //  1936 ldz z0, [scratch]                    mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  1935 ldz z47, [scratch+11840]             mlkem.py:21 > transforms.py:46
+  AMX(4, x2); //  1936 ldz z0, [scratch]                    mlkem.py:21 > transforms.py:46
   ADD(x6, x15, -3584);
   MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //  1937 ldz z34, [scratch+8704]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  1937 ldz z34, [scratch+8704]              mlkem.py:21 > transforms.py:46
   ADD(x8, x2, 1088);
   MOVK(x8, 0x500, 48);
-  AMX(4, x8); //  1938 ldz z5, [scratch+1088]               mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  1938 ldz z5, [scratch+1088]               mlkem.py:21 > transforms.py:46
   ADD(x7, x5, 192);
   ADD(x7, x7, 2097152);
-  AMX(8, x7); //  1939 extrh y[320] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //  1939 extrh y[320] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x14, x8, 2880);
   ADD(x14, x14, 12288);
-  AMX(3, x14); //  1956 sty y5, [scratch+16256]              mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //  1956 sty y5, [scratch+16256]              mlkem.py:21 > reductions.py:73
   ADD(x11, x9, 8192);
   MOVK(x11, 0x2a00, 48);
-  AMX(4, x11); //  1940 ldz z42, [scratch+10752]             mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  1940 ldz z42, [scratch+10752]             mlkem.py:21 > transforms.py:46
   ADD(x5, x8, 4096);
   MOVK(x5, 0x1500, 48);
-  AMX(4, x5); //  1941 ldz z21, [scratch+5184]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  1941 ldz z21, [scratch+5184]              mlkem.py:21 > transforms.py:46
   ADD(x10, x15, 1024);
   MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //  1942 ldz z52, [scratch+13312]             mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  1942 ldz z52, [scratch+13312]             mlkem.py:21 > transforms.py:46
   ADD(x16, x2, 1536);
   MOVK(x16, 0x600, 48);
-  AMX(4, x16); //  1943 ldz z6, [scratch+1536]               mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  1943 ldz z6, [scratch+1536]               mlkem.py:21 > transforms.py:46
   ADD(x15, x15, 3648);
   MOVK(x15, 0x3f00, 48);
-  AMX(4, x15); //  2044 ldz z63, [scratch+15936]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2044 ldz z63, [scratch+15936]             mlkem.py:21 > transforms.py:46
   ADD(x9, x9, 3136);
   MOVK(x9, 0x1700, 48);
-  AMX(4, x9); //  1944 ldz z23, [scratch+5696]              mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  1944 ldz z23, [scratch+5696]              mlkem.py:21 > transforms.py:46
   ADD(x12, x4, -1472);
   MOVK(x12, 0x3100, 48);
-  AMX(4, x12); //  1945 ldz z49, [scratch+12352]             mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  1945 ldz z49, [scratch+12352]             mlkem.py:21 > transforms.py:46
   ADD(x4, x8, 3584);
   MOVK(x4, 0x1300, 48);
-  AMX(4, x4); //  1946 ldz z19, [scratch+4672]              mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  1946 ldz z19, [scratch+4672]              mlkem.py:21 > transforms.py:46
   ADD(x13, x2, 2624);
   MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //  1947 ldz z11, [scratch+2624]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  1947 ldz z11, [scratch+2624]              mlkem.py:21 > transforms.py:46
   ADD(x6, x2, 8192);
   MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //  1948 ldz z32, [scratch+8192]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  1948 ldz z32, [scratch+8192]              mlkem.py:21 > transforms.py:46
   ADD(x8, x6, -960);
   MOVK(x8, 0x1d00, 48);
-  AMX(4, x8); //  1949 ldz z29, [scratch+7232]              mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  1949 ldz z29, [scratch+7232]              mlkem.py:21 > transforms.py:46
   ADD(x7, x6, -512);
   MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //  1950 ldz z30, [scratch+7680]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  1950 ldz z30, [scratch+7680]              mlkem.py:21 > transforms.py:46
   ADD(x14, x2, 64);
   MOVK(x14, 0x100, 48);
-  AMX(4, x14); //  1951 ldz z1, [scratch+64]                 mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  1951 ldz z1, [scratch+64]                 mlkem.py:21 > transforms.py:46
   ADD(x11, x2, 3584);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //  1952 ldz z14, [scratch+3584]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  1952 ldz z14, [scratch+3584]              mlkem.py:21 > transforms.py:46
   ADD(x5, x10, 2432);
   MOVK(x5, 0x4300, 48);
-  AMX(3, x5); //  1942 sty y3,y4, [scratch+15744]           mlkem.py:21 > reductions.py:69
+  AMX(3, x5); //  1942 sty y3,y4, [scratch+15744]           mlkem.py:21 > reductions.py:73
   ADD(x10, x10, 1088);
   MOVK(x10, 0x3900, 48);
-  AMX(4, x10); //  2027 ldz z57, [scratch+14400]             mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2027 ldz z57, [scratch+14400]             mlkem.py:21 > transforms.py:46
   ADD(x16, x6, -1472);
   MOVK(x16, 0x1b00, 48);
-  AMX(4, x16); //  1953 ldz z27, [scratch+6720]              mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  1953 ldz z27, [scratch+6720]              mlkem.py:21 > transforms.py:46
   ADD(x15, x6, 3584);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //  1954 ldz z46, [scratch+11776]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  1954 ldz z46, [scratch+11776]             mlkem.py:21 > transforms.py:46
   ADD(x9, x5, 384);
   MOVK(x9, 0x4100, 48);
-  AMX(3, x9); //  1946 sty y1,y2, [scratch+16128]           mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //  1946 sty y1,y2, [scratch+16128]           mlkem.py:21 > reductions.py:73
   ADD(x12, x6, 1536);
   MOVK(x12, 0x2600, 48);
-  AMX(4, x12); //  1955 ldz z38, [scratch+9728]              mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  1955 ldz z38, [scratch+9728]              mlkem.py:21 > transforms.py:46
   ADD(x4, x12, 3072);
   MOVK(x4, 0x3200, 48);
-  AMX(4, x4); //  1956 ldz z50, [scratch+12800]             mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  1956 ldz z50, [scratch+12800]             mlkem.py:21 > transforms.py:46
   ADD(x13, x2, 4096);
   MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //  1957 ldz z16, [scratch+4096]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  1957 ldz z16, [scratch+4096]              mlkem.py:21 > transforms.py:46
   ADD(x6, x15, 3584);
   MOVK(x6, 0x3c00, 48);
-  AMX(4, x6); //  2045 ldz z60, [scratch+15360]             mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2045 ldz z60, [scratch+15360]             mlkem.py:21 > transforms.py:46
   ADD(x8, x11, 1024);
   MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //  1958 ldz z18, [scratch+4608]              mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  1958 ldz z18, [scratch+4608]              mlkem.py:21 > transforms.py:46
   ADD(x7, x2, 1024);
   MOVK(x7, 0x400, 48);
-  AMX(4, x7); //  1959 ldz z4, [scratch+1024]               mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  1959 ldz z4, [scratch+1024]               mlkem.py:21 > transforms.py:46
   ADD(x14, x2, 3648);
   MOVK(x14, 0xf00, 48);
-  AMX(4, x14); //  1960 ldz z15, [scratch+3648]              mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  1960 ldz z15, [scratch+3648]              mlkem.py:21 > transforms.py:46
   ADD(x11, x12, 1600);
   MOVK(x11, 0x2d00, 48);
-  AMX(4, x11); //  1961 ldz z45, [scratch+11328]             mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  1961 ldz z45, [scratch+11328]             mlkem.py:21 > transforms.py:46
   ADD(x5, x2, 3136);
   MOVK(x5, 0xd00, 48);
-  AMX(4, x5); //  1962 ldz z13, [scratch+3136]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  1962 ldz z13, [scratch+3136]              mlkem.py:21 > transforms.py:46
   ADD(x10, x15, 3456);
   MOVK(x10, 0x4700, 48);
-  AMX(3, x10); //  1949 sty y7,y0, [scratch+15232]           mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  1949 sty y7,y0, [scratch+15232]           mlkem.py:21 > reductions.py:73
   ADD(x16, x12, -960);
   MOVK(x16, 0x2300, 48);
-  AMX(4, x16); //  1963 ldz z35, [scratch+8768]              mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  1963 ldz z35, [scratch+8768]              mlkem.py:21 > transforms.py:46
   ADD(x15, x12, 576);
   MOVK(x15, 0x2900, 48);
-  AMX(4, x15); //  1964 ldz z41, [scratch+10304]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  1964 ldz z41, [scratch+10304]             mlkem.py:21 > transforms.py:46
   ADD(x9, x13, 3648);
   MOVK(x9, 0x1f00, 48);
-  AMX(4, x9); //  1965 ldz z31, [scratch+7744]              mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  1965 ldz z31, [scratch+7744]              mlkem.py:21 > transforms.py:46
   ADD(x12, x2, 1600);
   MOVK(x12, 0x700, 48);
-  AMX(4, x12); //  1966 ldz z7, [scratch+1600]               mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  1966 ldz z7, [scratch+1600]               mlkem.py:21 > transforms.py:46
   ADD(x4, x4, 2112);
   MOVK(x4, 0x3b00, 48);
-  AMX(4, x4); //  2035 ldz z59, [scratch+14912]             mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2035 ldz z59, [scratch+14912]             mlkem.py:21 > transforms.py:46
   ADD(x13, x12, 8192);
   MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //  1967 ldz z39, [scratch+9792]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  1967 ldz z39, [scratch+9792]              mlkem.py:21 > transforms.py:46
   ADD(x6, x2, 4032);
   ADD(x6, x6, 12288);
-  AMX(2, x6); //  1955 stx x0, [scratch+16320]              mlkem.py:21 > reductions.py:69
+  AMX(2, x6); //  1955 stx x0, [scratch+16320]              mlkem.py:21 > reductions.py:73
   ADD(x8, x5, 1024);
   MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //  1968 ldz z17, [scratch+4160]              mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  1968 ldz z17, [scratch+4160]              mlkem.py:21 > transforms.py:46
   ADD(x7, x5, 12288);
   MOVK(x7, 0x3d00, 48);
-  AMX(4, x7); //  2046 ldz z61, [scratch+15424]             mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2046 ldz z61, [scratch+15424]             mlkem.py:21 > transforms.py:46
   ADD(x14, x9, 3072);
   MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //  1969 ldz z43, [scratch+10816]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  1969 ldz z43, [scratch+10816]             mlkem.py:21 > transforms.py:46
   ADD(x11, x5, 3072);
   MOVK(x11, 0x1900, 48);
-  AMX(4, x11); //  1970 ldz z25, [scratch+6208]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  1970 ldz z25, [scratch+6208]              mlkem.py:21 > transforms.py:46
   ADD(x5, x5, 2496);
   MOVK(x5, 0x1600, 48);
-  AMX(4, x5); //  1971 ldz z22, [scratch+5632]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  1971 ldz z22, [scratch+5632]              mlkem.py:21 > transforms.py:46
   ADD(x10, x2, 3072);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //  1972 ldz z12, [scratch+3072]              mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  1972 ldz z12, [scratch+3072]              mlkem.py:21 > transforms.py:46
   ADD(x16, x9, 2496);
   MOVK(x16, 0x2800, 48);
-  AMX(4, x16); //  1973 ldz z40, [scratch+10240]             mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  1973 ldz z40, [scratch+10240]             mlkem.py:21 > transforms.py:46
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x4a0, 16);
-  AMX(9, x15); //  2051 extrv y[384] = z[0::2, 5]            mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2051 extrv y[384] = z[0::2, 5]            mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x480, 16);
-  AMX(9, x9); //  2052 extrv y[320] = z[0::2, 4]            mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2052 extrv y[320] = z[0::2, 4]            mlkem.py:21 > transforms.py:48
   ADD(x12, x6, 448);
   MOVK(x12, 0x4500, 48);
-  AMX(3, x12); //  2069 sty y5,y6, [scratch+16768]           mlkem.py:21 > transforms.py:47
+  AMX(3, x12); //  2069 sty y5,y6, [scratch+16768]           mlkem.py:21 > transforms.py:48
   ADD(x4, x2, 576);
   MOVK(x4, 0x300, 48);
-  AMX(4, x4); //  1974 ldz z3, [scratch+576]                mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  1974 ldz z3, [scratch+576]                mlkem.py:21 > transforms.py:46
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x500, 16);
-  AMX(9, x13); //  2053 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2053 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x560, 16);
-  AMX(9, x6); //  2054 extrv x[128] = z[0::2, 11]           mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2054 extrv x[128] = z[0::2, 11]           mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x540, 16);
-  AMX(9, x8); //  2055 extrv x[64] = z[0::2, 10]            mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2055 extrv x[64] = z[0::2, 10]            mlkem.py:21 > transforms.py:48
   ADD(x7, x7, 1728);
   MOVK(x7, 0x4100, 48);
-  AMX(2, x7); //  2072 stx x1,x2, [scratch+17152]           mlkem.py:21 > transforms.py:47
+  AMX(2, x7); //  2072 stx x1,x2, [scratch+17152]           mlkem.py:21 > transforms.py:48
   ADD(x14, x6, 12582912);
-  AMX(9, x14); //  2056 extrv x[128] = z[0::2, 17]           mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2056 extrv x[128] = z[0::2, 17]           mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x6c0, 16);
-  AMX(9, x11); //  2057 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2057 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x400, 16);
-  AMX(9, x5); //  2058 extrv x[448] = z[0::2, 0]            mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2058 extrv x[448] = z[0::2, 0]            mlkem.py:21 > transforms.py:48
   ADD(x10, x8, 12582912);
-  AMX(9, x10); //  2059 extrv x[64] = z[0::2, 16]            mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2059 extrv x[64] = z[0::2, 16]            mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x7e0, 16);
-  AMX(9, x16); //  2060 extrv y[0] = z[0::2, 31]             mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2060 extrv y[0] = z[0::2, 31]             mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x520, 16);
-  AMX(9, x15); //  2061 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2061 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
   ADD(x9, x12, 256);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //  2078 stx x4,x5, [scratch+17024]           mlkem.py:21 > transforms.py:47
+  AMX(2, x9); //  2078 stx x4,x5, [scratch+17024]           mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //  2062 extrv y[448] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2062 extrv y[448] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1500, 0);
   MOVK(x4, 0x4e0, 16);
-  AMX(9, x4); //  2063 extrv y[256] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2063 extrv y[256] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x700, 16);
-  AMX(9, x13); //  2064 extrv x[384] = z[0::2, 24]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2064 extrv x[384] = z[0::2, 24]           mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x420, 16);
-  AMX(9, x6); //  2065 extrv x[0] = z[0::2, 1]              mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2065 extrv x[0] = z[0::2, 1]              mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x6e0, 16);
-  AMX(9, x8); //  2066 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2066 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
   ADD(x7, x7, -640);
   MOVK(x7, 0x4700, 48);
-  AMX(2, x7); //  2082 stx x7,x0, [scratch+16512]           mlkem.py:21 > transforms.py:47
+  AMX(2, x7); //  2082 stx x7,x0, [scratch+16512]           mlkem.py:21 > transforms.py:48
   MOVK(x5, 0x720, 16);
-  AMX(9, x5); //  2067 extrv x[448] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2067 extrv x[448] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x680, 16);
-  AMX(9, x14); //  2068 extrv y[64] = z[0::2, 20]            mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2068 extrv y[64] = z[0::2, 20]            mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x740, 16);
-  AMX(9, x11); //  2069 extrv x[256] = z[0::2, 26]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2069 extrv x[256] = z[0::2, 26]           mlkem.py:21 > transforms.py:48
   MOVK(x15, 0x760, 16);
-  AMX(9, x15); //  2070 extrv x[320] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2070 extrv x[320] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
   ADD(x10, x9, 512);
   MOVK(x10, 0x4100, 48);
-  AMX(2, x10); //  2076 stx x1,x2, [scratch+17536]           mlkem.py:21 > transforms.py:47
+  AMX(2, x10); //  2076 stx x1,x2, [scratch+17536]           mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x660, 16);
-  AMX(9, x16); //  2071 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2071 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
   ADD(x9, x9, 1024);
   MOVK(x9, 0x4600, 48);
-  AMX(2, x9); //  2084 stx x6,x7, [scratch+18048]           mlkem.py:21 > transforms.py:47
+  AMX(2, x9); //  2084 stx x6,x7, [scratch+18048]           mlkem.py:21 > transforms.py:48
   ADD(x12, x7, 1664);
   MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //  2088 stx x4,x5, [scratch+18176]           mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2088 stx x4,x5, [scratch+18176]           mlkem.py:21 > transforms.py:48
   MOVK(x13, 0x440, 16);
-  AMX(9, x13); //  2072 extrv x[384] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2072 extrv x[384] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1080, 0);
   MOVK(x4, 0x640, 16);
-  AMX(9, x4); //  2073 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2073 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:48
   MOVK(x5, 0x460, 16);
-  AMX(9, x5); //  2074 extrv x[448] = z[0::2, 3]            mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2074 extrv x[448] = z[0::2, 3]            mlkem.py:21 > transforms.py:48
   ADD(x6, x7, 1408);
   MOVK(x6, 0x4200, 48);
-  AMX(3, x6); //  2086 sty y2,y3, [scratch+17920]           mlkem.py:21 > transforms.py:47
+  AMX(3, x6); //  2086 sty y2,y3, [scratch+17920]           mlkem.py:21 > transforms.py:48
   MOVK(x8, 0x4c0, 16);
-  AMX(9, x8); //  2075 extrv y[192] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2075 extrv y[192] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
   ADD(x7, x7, 384);
   MOVK(x7, 0x4300, 48);
-  AMX(3, x7); //  2092 sty y3,y4, [scratch+16896]           mlkem.py:21 > transforms.py:47
+  AMX(3, x7); //  2092 sty y3,y4, [scratch+16896]           mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x7a0, 16);
-  AMX(9, x14); //  2076 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2076 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x780, 16);
-  AMX(9, x11); //  2077 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2077 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:48
   ADD(x15, x12, 128);
-  AMX(3, x15); //  2094 sty y4,y5, [scratch+18304]           mlkem.py:21 > transforms.py:47
+  AMX(3, x15); //  2094 sty y4,y5, [scratch+18304]           mlkem.py:21 > transforms.py:48
   MOVK(x8, 0x5e0, 16);
-  AMX(9, x8); //  2078 extrv y[192] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2078 extrv y[192] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x5c0, 16);
-  AMX(9, x10); //  2079 extrv y[128] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2079 extrv y[128] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
   MOVK(x11, 0x5a0, 16);
-  AMX(9, x11); //  2080 extrv y[256] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2080 extrv y[256] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
   ADD(x16, x6, -512);
-  AMX(3, x16); //  2096 sty y2,y3, [scratch+17408]           mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2096 sty y2,y3, [scratch+17408]           mlkem.py:21 > transforms.py:48
   ADD(x9, x8, -6291456);
-  AMX(9, x9); //  2081 extrv y[192] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2081 extrv y[192] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
   ADD(x12, x10, 14680064);
-  AMX(9, x12); //  2082 extrv y[128] = z[0::2, 21]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2082 extrv y[128] = z[0::2, 21]           mlkem.py:21 > transforms.py:48
   ADD(x13, x6, -128);
   MOVK(x13, 0x4100, 48);
-  AMX(3, x13); //  2100 sty y1,y2, [scratch+17792]           mlkem.py:21 > transforms.py:47
+  AMX(3, x13); //  2100 sty y1,y2, [scratch+17792]           mlkem.py:21 > transforms.py:48
   ADD(x4, x2, 128);
   ADD(x4, x4, 12288);
   MOVK(x4, 0x3000, 48);
-  AMX(4, x4); //  2082 ldz z48, [scratch+12416]             mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2082 ldz z48, [scratch+12416]             mlkem.py:21 > transforms.py:46
   ADD(x5, x4, -2048);
   MOVK(x5, 0x2800, 48);
-  AMX(4, x5); //  2083 ldz z40, [scratch+10368]             mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2083 ldz z40, [scratch+10368]             mlkem.py:21 > transforms.py:46
   ADD(x6, x4, -4096);
   MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //  2084 ldz z32, [scratch+8320]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2084 ldz z32, [scratch+8320]              mlkem.py:21 > transforms.py:46
   ADD(x7, x4, 1024);
   MOVK(x7, 0x3400, 48);
-  AMX(4, x7); //  2085 ldz z52, [scratch+13440]             mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2085 ldz z52, [scratch+13440]             mlkem.py:21 > transforms.py:46
   ADD(x14, x2, 2176);
   MOVK(x14, 0x800, 48);
-  AMX(4, x14); //  2086 ldz z8, [scratch+2176]               mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2086 ldz z8, [scratch+2176]               mlkem.py:21 > transforms.py:46
   ADD(x15, x2, 1152);
   MOVK(x15, 0x400, 48);
-  AMX(4, x15); //  2087 ldz z4, [scratch+1152]               mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2087 ldz z4, [scratch+1152]               mlkem.py:21 > transforms.py:46
   ADD(x8, x2, 128);
-  AMX(4, x8); //  2088 ldz z0, [scratch+128]                mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2088 ldz z0, [scratch+128]                mlkem.py:21 > transforms.py:46
   ADD(x10, x4, -3136);
   MOVK(x10, 0x2500, 48);
-  AMX(4, x10); //  2071 ldz z37, [scratch+9280]              mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2071 ldz z37, [scratch+9280]              mlkem.py:21 > transforms.py:46
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x410, 16);
-  AMX(9, x11); //  2083 extrv x[256] = z[1::2, 0]            mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2083 extrv x[256] = z[1::2, 0]            mlkem.py:21 > transforms.py:48
   ADD(x16, x16, 1024);
   MOVK(x16, 0x4700, 48);
-  AMX(3, x16); //  2080 sty y7,y0, [scratch+18432]           mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2080 sty y7,y0, [scratch+18432]           mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x730, 16);
-  AMX(9, x9); //  2084 extrv x[0] = z[1::2, 25]             mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2084 extrv x[0] = z[1::2, 25]             mlkem.py:21 > transforms.py:48
   ADD(x12, x7, 3200);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //  2098 stx x6,x7, [scratch+16640]           mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2098 stx x6,x7, [scratch+16640]           mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x630, 16);
-  AMX(9, x13); //  2085 extrv x[448] = z[1::2, 17]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2085 extrv x[448] = z[1::2, 17]           mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1580, 0);
   MOVK(x4, 0x790, 16);
-  AMX(9, x4); //  2086 extrv y[384] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2086 extrv y[384] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
   ADD(x5, x5, 3584);
   MOVK(x5, 0x3600, 48);
-  AMX(4, x5); //  2089 ldz z54, [scratch+13952]             mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2089 ldz z54, [scratch+13952]             mlkem.py:21 > transforms.py:46
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x5d0, 16);
-  AMX(9, x6); //  2087 extrv y[64] = z[1::2, 14]            mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2087 extrv y[64] = z[1::2, 14]            mlkem.py:21 > transforms.py:48
   ADD(x7, x15, 8192);
   MOVK(x7, 0x2400, 48);
-  AMX(4, x7); //  2090 ldz z36, [scratch+9344]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2090 ldz z36, [scratch+9344]              mlkem.py:21 > transforms.py:46
   ADD(x14, x5, 2048);
   MOVK(x14, 0x3e00, 48);
-  AMX(4, x14); //  2091 ldz z62, [scratch+16000]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2091 ldz z62, [scratch+16000]             mlkem.py:21 > transforms.py:46
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x5f0, 16);
-  AMX(9, x15); //  2088 extrv y[128] = z[1::2, 15]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2088 extrv y[128] = z[1::2, 15]           mlkem.py:21 > transforms.py:48
   ADD(x8, x12, 2816);
   MOVK(x8, 0x4100, 48);
-  AMX(3, x8); //  2105 sty y1,y2, [scratch+19456]           mlkem.py:21 > transforms.py:47
+  AMX(3, x8); //  2105 sty y1,y2, [scratch+19456]           mlkem.py:21 > transforms.py:48
   ADD(x10, x5, 3712);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //  2090 stx x2,x3, [scratch+17664]           mlkem.py:21 > transforms.py:47
+  AMX(2, x10); //  2090 stx x2,x3, [scratch+17664]           mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x670, 16);
-  AMX(9, x11); //  2089 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2089 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x430, 16);
-  AMX(9, x16); //  2090 extrv x[320] = z[1::2, 1]            mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2090 extrv x[320] = z[1::2, 1]            mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1400, 0);
   MOVK(x9, 0x6d0, 16);
-  AMX(9, x9); //  2091 extrv y[0] = z[1::2, 22]             mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2091 extrv y[0] = z[1::2, 22]             mlkem.py:21 > transforms.py:48
   ADD(x12, x12, 1920);
   MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //  2107 stx x4,x5, [scratch+18560]           mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2107 stx x4,x5, [scratch+18560]           mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x610, 16);
-  AMX(9, x13); //  2092 extrv x[384] = z[1::2, 16]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2092 extrv x[384] = z[1::2, 16]           mlkem.py:21 > transforms.py:48
   ADD(x4, x8, 128);
   MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //  2109 stx x6,x7, [scratch+19584]           mlkem.py:21 > transforms.py:47
+  AMX(2, x4); //  2109 stx x6,x7, [scratch+19584]           mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x710, 16);
-  AMX(9, x5); //  2093 extrv x[448] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2093 extrv x[448] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
   MOVK(x13, 0x510, 16);
-  AMX(9, x13); //  2094 extrv x[384] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2094 extrv x[384] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
   ADD(x6, x2, 2688);
   MOVK(x6, 0xa00, 48);
-  AMX(4, x6); //  2092 ldz z10, [scratch+2688]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2092 ldz z10, [scratch+2688]              mlkem.py:21 > transforms.py:46
   ADD(x7, x2, 640);
   MOVK(x7, 0x200, 48);
-  AMX(4, x7); //  2093 ldz z2, [scratch+640]                mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2093 ldz z2, [scratch+640]                mlkem.py:21 > transforms.py:46
   ADD(x14, x8, 640);
   MOVK(x14, 0x4700, 48);
-  AMX(2, x14); //  2111 stx x7,x0, [scratch+20096]           mlkem.py:21 > transforms.py:47
+  AMX(2, x14); //  2111 stx x7,x0, [scratch+20096]           mlkem.py:21 > transforms.py:48
   MOVK(x15, 0x4b0, 16);
-  AMX(9, x15); //  2095 extrv y[128] = z[1::2, 5]            mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2095 extrv y[128] = z[1::2, 5]            mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x15c0, 0);
   MOVK(x8, 0x7b0, 16);
-  AMX(9, x8); //  2096 extrv y[448] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2096 extrv y[448] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
   ADD(x10, x2, 3200);
   MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //  2094 ldz z12, [scratch+3200]              mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2094 ldz z12, [scratch+3200]              mlkem.py:21 > transforms.py:46
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x450, 16);
-  AMX(9, x11); //  2097 extrv x[0] = z[1::2, 2]              mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2097 extrv x[0] = z[1::2, 2]              mlkem.py:21 > transforms.py:48
   ADD(x16, x6, 3072);
   MOVK(x16, 0x1600, 48);
-  AMX(4, x16); //  2095 ldz z22, [scratch+5760]              mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2095 ldz z22, [scratch+5760]              mlkem.py:21 > transforms.py:46
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x570, 16);
-  AMX(9, x9); //  2098 extrv x[320] = z[1::2, 11]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2098 extrv x[320] = z[1::2, 11]           mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x490, 16);
-  AMX(9, x12); //  2099 extrv y[64] = z[1::2, 4]             mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2099 extrv y[64] = z[1::2, 4]             mlkem.py:21 > transforms.py:48
   ADD(x4, x6, 2048);
   MOVK(x4, 0x1200, 48);
-  AMX(4, x4); //  2096 ldz z18, [scratch+4736]              mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2096 ldz z18, [scratch+4736]              mlkem.py:21 > transforms.py:46
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x650, 16);
-  AMX(9, x5); //  2100 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2100 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
   ADD(x13, x2, 3712);
   MOVK(x13, 0xe00, 48);
-  AMX(4, x13); //  2097 ldz z14, [scratch+3712]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2097 ldz z14, [scratch+3712]              mlkem.py:21 > transforms.py:46
   ADD(x6, x14, -1280);
   MOVK(x6, 0x4100, 48);
-  AMX(3, x6); //  2116 sty y1,y2, [scratch+18816]           mlkem.py:21 > transforms.py:47
+  AMX(3, x6); //  2116 sty y1,y2, [scratch+18816]           mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x470, 16);
-  AMX(9, x7); //  2101 extrv x[64] = z[1::2, 3]             mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2101 extrv x[64] = z[1::2, 3]             mlkem.py:21 > transforms.py:48
   ADD(x14, x10, 8192);
   MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //  2098 ldz z44, [scratch+11392]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2098 ldz z44, [scratch+11392]             mlkem.py:21 > transforms.py:46
   ADD(x15, x13, 4096);
   MOVK(x15, 0x1e00, 48);
-  AMX(4, x15); //  2099 ldz z30, [scratch+7808]              mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2099 ldz z30, [scratch+7808]              mlkem.py:21 > transforms.py:46
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x530, 16);
-  AMX(9, x8); //  2102 extrv x[448] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2102 extrv x[448] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x550, 16);
-  AMX(9, x10); //  2103 extrv x[256] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2103 extrv x[256] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
   ADD(x11, x14, 3584);
   MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //  2100 ldz z58, [scratch+14976]             mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2100 ldz z58, [scratch+14976]             mlkem.py:21 > transforms.py:46
   MOVK(x12, 0x6f0, 16);
-  AMX(9, x12); //  2104 extrv y[64] = z[1::2, 23]            mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2104 extrv y[64] = z[1::2, 23]            mlkem.py:21 > transforms.py:48
   ADD(x16, x6, 1152);
   MOVK(x16, 0x4000, 48);
-  AMX(3, x16); //  2122 sty y0,y1, [scratch+19968]           mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2122 sty y0,y1, [scratch+19968]           mlkem.py:21 > transforms.py:48
   ADD(x9, x13, 1536);
   MOVK(x9, 0x1400, 48);
-  AMX(4, x9); //  2101 ldz z20, [scratch+5248]              mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2101 ldz z20, [scratch+5248]              mlkem.py:21 > transforms.py:46
   ADD(x4, x14, 3072);
   MOVK(x4, 0x3800, 48);
-  AMX(4, x4); //  2102 ldz z56, [scratch+14464]             mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2102 ldz z56, [scratch+14464]             mlkem.py:21 > transforms.py:46
   ADD(x5, x13, 512);
   MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //  2103 ldz z16, [scratch+4224]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2103 ldz z16, [scratch+4224]              mlkem.py:21 > transforms.py:46
   ADD(x13, x9, 3584);
   MOVK(x13, 0x2200, 48);
-  AMX(4, x13); //  2104 ldz z34, [scratch+8832]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2104 ldz z34, [scratch+8832]              mlkem.py:21 > transforms.py:46
   ADD(x6, x12, 14680064);
-  AMX(9, x6); //  2105 extrv y[64] = z[1::2, 30]            mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2105 extrv y[64] = z[1::2, 30]            mlkem.py:21 > transforms.py:48
   ADD(x7, x16, 384);
   MOVK(x7, 0x4600, 48);
-  AMX(3, x7); //  2113 sty y6,y7, [scratch+20352]           mlkem.py:21 > transforms.py:47
+  AMX(3, x7); //  2113 sty y6,y7, [scratch+20352]           mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(9, x14); //  2106 extrv y[320] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2106 extrv y[320] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x590, 16);
-  AMX(9, x15); //  2107 extrv y[448] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2107 extrv y[448] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
   ADD(x8, x16, -256);
   MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //  2118 stx x2,x3, [scratch+19712]           mlkem.py:21 > transforms.py:47
+  AMX(2, x8); //  2118 stx x2,x3, [scratch+19712]           mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x750, 16);
-  AMX(9, x10); //  2108 extrv x[192] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2108 extrv x[192] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
   ADD(x11, x4, -1536);
   MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //  2105 ldz z50, [scratch+12928]             mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2105 ldz z50, [scratch+12928]             mlkem.py:21 > transforms.py:46
   ADD(x12, x16, -768);
   MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //  2120 stx x4,x5, [scratch+19200]           mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2120 stx x4,x5, [scratch+19200]           mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x770, 16);
-  AMX(9, x16); //  2109 extrv x[256] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2109 extrv x[256] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
   ADD(x9, x5, 2560);
   MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //  2106 ldz z26, [scratch+6784]              mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2106 ldz z26, [scratch+6784]              mlkem.py:21 > transforms.py:46
   MOVZ(x4, 0x1400, 0);
   MOVK(x4, 0x5b0, 16);
-  AMX(9, x4); //  2110 extrv y[0] = z[1::2, 13]             mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2110 extrv y[0] = z[1::2, 13]             mlkem.py:21 > transforms.py:48
   ADD(x5, x7, -1024);
   MOVK(x5, 0x4700, 48);
-  AMX(3, x5); //  2128 sty y7,y0, [scratch+19328]           mlkem.py:21 > transforms.py:47
+  AMX(3, x5); //  2128 sty y7,y0, [scratch+19328]           mlkem.py:21 > transforms.py:48
   ADD(x13, x11, 2560);
   MOVK(x13, 0x3c00, 48);
-  AMX(4, x13); //  2107 ldz z60, [scratch+15488]             mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2107 ldz z60, [scratch+15488]             mlkem.py:21 > transforms.py:46
   ADD(x6, x2, 1664);
   MOVK(x6, 0x600, 48);
-  AMX(4, x6); //  2108 ldz z6, [scratch+1664]               mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2108 ldz z6, [scratch+1664]               mlkem.py:21 > transforms.py:46
   ADD(x7, x9, 512);
   MOVK(x7, 0x1c00, 48);
-  AMX(4, x7); //  2109 ldz z28, [scratch+7296]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2109 ldz z28, [scratch+7296]              mlkem.py:21 > transforms.py:46
   ADD(x14, x9, -512);
   MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //  2110 ldz z24, [scratch+6272]              mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2110 ldz z24, [scratch+6272]              mlkem.py:21 > transforms.py:46
   ADD(x15, x11, -1024);
   MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //  2111 ldz z46, [scratch+11904]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2111 ldz z46, [scratch+11904]             mlkem.py:21 > transforms.py:46
   ADD(x8, x9, 4096);
   MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //  2112 ldz z42, [scratch+10880]             mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2112 ldz z42, [scratch+10880]             mlkem.py:21 > transforms.py:46
   ADD(x10, x13, 1792);
   MOVK(x10, 0x4300, 48);
-  AMX(3, x10); //  2102 sty y3,y4, [scratch+17280]           mlkem.py:21 > transforms.py:47
+  AMX(3, x10); //  2102 sty y3,y4, [scratch+17280]           mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x6b0, 16);
-  AMX(9, x11); //  2111 extrv y[256] = z[1::2, 21]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2111 extrv y[256] = z[1::2, 21]           mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x690, 16);
-  AMX(9, x12); //  2112 extrv y[192] = z[1::2, 20]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2112 extrv y[192] = z[1::2, 20]           mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x4f0, 16);
-  AMX(9, x16); //  2113 extrv y[384] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2113 extrv y[384] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x7f0, 16);
-  AMX(9, x9); //  2114 extrv y[128] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2114 extrv y[128] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
   ADD(x4, x13, 3456);
   MOVK(x4, 0x4500, 48);
-  AMX(3, x4); //  2130 sty y5,y6, [scratch+18944]           mlkem.py:21 > transforms.py:47
+  AMX(3, x4); //  2130 sty y5,y6, [scratch+18944]           mlkem.py:21 > transforms.py:48
   ADD(x5, x10, 2560);
-  AMX(3, x5); //  2132 sty y3,y4, [scratch+19840]           mlkem.py:21 > transforms.py:47
+  AMX(3, x5); //  2132 sty y3,y4, [scratch+19840]           mlkem.py:21 > transforms.py:48
   ADD(x13, x6, 8192);
   MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //  2113 ldz z38, [scratch+9856]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2113 ldz z38, [scratch+9856]              mlkem.py:21 > transforms.py:46
   ADD(x6, x4, -256);
   MOVK(x6, 0x4000, 48);
-  AMX(2, x6); //  2124 stx x0,x1, [scratch+18688]           mlkem.py:21 > transforms.py:47
+  AMX(2, x6); //  2124 stx x0,x1, [scratch+18688]           mlkem.py:21 > transforms.py:48
   ADD(x7, x8, 8192);
   MOVK(x7, 0x4600, 48);
-  AMX(2, x7); //  2126 stx x6,x7, [scratch+19072]           mlkem.py:21 > transforms.py:47
+  AMX(2, x7); //  2126 stx x6,x7, [scratch+19072]           mlkem.py:21 > transforms.py:48
   ADD(x14, x16, -3145728);
-  AMX(9, x14); //  2119 extrv y[384] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2119 extrv y[384] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x600, 16);
-  AMX(9, x15); //  2120 extrv x[320] = z[0::2, 16]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2120 extrv x[320] = z[0::2, 16]           mlkem.py:21 > transforms.py:48
   ADD(x8, x2, 704);
   MOVK(x8, 0x300, 48);
-  AMX(4, x8); //  2114 ldz z3, [scratch+704]                mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2114 ldz z3, [scratch+704]                mlkem.py:21 > transforms.py:46
   ADD(x10, x10, -2752);
   MOVK(x10, 0x3900, 48);
-  AMX(4, x10); //  2115 ldz z57, [scratch+14528]             mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2115 ldz z57, [scratch+14528]             mlkem.py:21 > transforms.py:46
   ADD(x11, x13, -4032);
   MOVK(x11, 0x1700, 48);
-  AMX(4, x11); //  2116 ldz z23, [scratch+5824]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2116 ldz z23, [scratch+5824]              mlkem.py:21 > transforms.py:46
   ADD(x12, x12, -13631488);
-  AMX(9, x12); //  2121 extrv y[192] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2121 extrv y[192] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5a0, 16);
-  AMX(9, x16); //  2122 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2122 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1500, 0);
   MOVK(x9, 0x580, 16);
-  AMX(9, x9); //  2123 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2123 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
   ADD(x4, x7, 2304);
   MOVK(x4, 0x4400, 48);
-  AMX(3, x4); //  2140 sty y4,y5, [scratch+21376]           mlkem.py:21 > transforms.py:47
+  AMX(3, x4); //  2140 sty y4,y5, [scratch+21376]           mlkem.py:21 > transforms.py:48
   ADD(x5, x13, 3648);
   MOVK(x5, 0x3500, 48);
-  AMX(4, x5); //  2117 ldz z53, [scratch+13504]             mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2117 ldz z53, [scratch+13504]             mlkem.py:21 > transforms.py:46
   ADD(x13, x13, 1600);
   MOVK(x13, 0x2d00, 48);
-  AMX(4, x13); //  2118 ldz z45, [scratch+11456]             mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2118 ldz z45, [scratch+11456]             mlkem.py:21 > transforms.py:46
   ADD(x6, x11, 512);
   MOVK(x6, 0x1900, 48);
-  AMX(4, x6); //  2119 ldz z25, [scratch+6336]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2119 ldz z25, [scratch+6336]              mlkem.py:21 > transforms.py:46
   ADD(x7, x2, 192);
   MOVK(x7, 0x100, 48);
-  AMX(4, x7); //  2120 ldz z1, [scratch+192]                mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2120 ldz z1, [scratch+192]                mlkem.py:21 > transforms.py:46
   ADD(x14, x5, -1536);
   MOVK(x14, 0x2f00, 48);
-  AMX(4, x14); //  2121 ldz z47, [scratch+11968]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2121 ldz z47, [scratch+11968]             mlkem.py:21 > transforms.py:46
   ADD(x15, x2, 1216);
   MOVK(x15, 0x500, 48);
-  AMX(4, x15); //  2122 ldz z5, [scratch+1216]               mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2122 ldz z5, [scratch+1216]               mlkem.py:21 > transforms.py:46
   ADD(x8, x9, 6291456);
-  AMX(9, x8); //  2124 extrv y[256] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2124 extrv y[256] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x700, 16);
-  AMX(9, x10); //  2125 extrv x[64] = z[0::2, 24]            mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2125 extrv x[64] = z[0::2, 24]            mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x400, 16);
-  AMX(9, x11); //  2126 extrv x[384] = z[0::2, 0]            mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2126 extrv x[384] = z[0::2, 0]            mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x420, 16);
-  AMX(9, x12); //  2127 extrv x[448] = z[0::2, 1]            mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2127 extrv x[448] = z[0::2, 1]            mlkem.py:21 > transforms.py:48
   ADD(x16, x5, 2560);
   MOVK(x16, 0x3f00, 48);
-  AMX(4, x16); //  2123 ldz z63, [scratch+16064]             mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2123 ldz z63, [scratch+16064]             mlkem.py:21 > transforms.py:46
   ADD(x9, x4, -768);
   MOVK(x9, 0x4600, 48);
-  AMX(2, x9); //  2144 stx x6,x7, [scratch+20608]           mlkem.py:21 > transforms.py:47
+  AMX(2, x9); //  2144 stx x6,x7, [scratch+20608]           mlkem.py:21 > transforms.py:48
   ADD(x4, x2, 20480);
   MOVK(x4, 0x4100, 48);
-  AMX(3, x4); //  2134 sty y1,y2, [scratch+20480]           mlkem.py:21 > transforms.py:47
+  AMX(3, x4); //  2134 sty y1,y2, [scratch+20480]           mlkem.py:21 > transforms.py:48
   ADD(x5, x2, 3776);
   MOVK(x5, 0xf00, 48);
-  AMX(4, x5); //  2124 ldz z15, [scratch+3776]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2124 ldz z15, [scratch+3776]              mlkem.py:21 > transforms.py:46
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x4e0, 16);
-  AMX(9, x13); //  2128 extrv y[448] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2128 extrv y[448] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x6a0, 16);
-  AMX(9, x6); //  2129 extrv y[320] = z[0::2, 21]           mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2129 extrv y[320] = z[0::2, 21]           mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x720, 16);
-  AMX(9, x7); //  2130 extrv x[128] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2130 extrv x[128] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
   ADD(x14, x4, 1664);
-  AMX(2, x14); //  2148 stx x1,x2, [scratch+22144]           mlkem.py:21 > transforms.py:47
+  AMX(2, x14); //  2148 stx x1,x2, [scratch+22144]           mlkem.py:21 > transforms.py:48
   ADD(x15, x5, 512);
   MOVK(x15, 0x1100, 48);
-  AMX(4, x15); //  2125 ldz z17, [scratch+4288]              mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2125 ldz z17, [scratch+4288]              mlkem.py:21 > transforms.py:46
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x7a0, 16);
-  AMX(9, x8); //  2131 extrv y[128] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2131 extrv y[128] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
   ADD(x10, x4, 1024);
   MOVK(x10, 0x4300, 48);
-  AMX(3, x10); //  2142 sty y3,y4, [scratch+21504]           mlkem.py:21 > transforms.py:47
+  AMX(3, x10); //  2142 sty y3,y4, [scratch+21504]           mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x460, 16);
-  AMX(9, x11); //  2132 extrv x[0] = z[0::2, 3]              mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2132 extrv x[0] = z[0::2, 3]              mlkem.py:21 > transforms.py:48
   ADD(x12, x5, 1024);
   MOVK(x12, 0x1300, 48);
-  AMX(4, x12); //  2126 ldz z19, [scratch+4800]              mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2126 ldz z19, [scratch+4800]              mlkem.py:21 > transforms.py:46
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x780, 16);
-  AMX(9, x16); //  2133 extrv y[64] = z[0::2, 28]            mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2133 extrv y[64] = z[0::2, 28]            mlkem.py:21 > transforms.py:48
   ADD(x9, x4, 1920);
-  AMX(3, x9); //  2150 sty y1,y2, [scratch+22400]           mlkem.py:21 > transforms.py:47
+  AMX(3, x9); //  2150 sty y1,y2, [scratch+22400]           mlkem.py:21 > transforms.py:48
   ADD(x4, x7, -12582912);
-  AMX(9, x4); //  2134 extrv x[128] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2134 extrv x[128] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
   ADD(x5, x5, 4096);
   MOVK(x5, 0x1f00, 48);
-  AMX(4, x5); //  2127 ldz z31, [scratch+7872]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2127 ldz z31, [scratch+7872]              mlkem.py:21 > transforms.py:46
   ADD(x13, x12, 8192);
   MOVK(x13, 0x3300, 48);
-  AMX(4, x13); //  2128 ldz z51, [scratch+12992]             mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2128 ldz z51, [scratch+12992]             mlkem.py:21 > transforms.py:46
   ADD(x6, x13, 2048);
   MOVK(x6, 0x3b00, 48);
-  AMX(4, x6); //  2129 ldz z59, [scratch+15040]             mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2129 ldz z59, [scratch+15040]             mlkem.py:21 > transforms.py:46
   ADD(x7, x16, -12582912);
-  AMX(9, x7); //  2135 extrv y[64] = z[0::2, 22]            mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2135 extrv y[64] = z[0::2, 22]            mlkem.py:21 > transforms.py:48
   ADD(x14, x13, 2560);
   MOVK(x14, 0x3d00, 48);
-  AMX(4, x14); //  2130 ldz z61, [scratch+15552]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2130 ldz z61, [scratch+15552]             mlkem.py:21 > transforms.py:46
   ADD(x15, x5, 1536);
   MOVK(x15, 0x2500, 48);
-  AMX(4, x15); //  2131 ldz z37, [scratch+9408]              mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2131 ldz z37, [scratch+9408]              mlkem.py:21 > transforms.py:46
   ADD(x8, x5, -2560);
   MOVK(x8, 0x1500, 48);
-  AMX(4, x8); //  2132 ldz z21, [scratch+5312]              mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2132 ldz z21, [scratch+5312]              mlkem.py:21 > transforms.py:46
   ADD(x10, x5, 3072);
   MOVK(x10, 0x2b00, 48);
-  AMX(4, x10); //  2133 ldz z43, [scratch+10944]             mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2133 ldz z43, [scratch+10944]             mlkem.py:21 > transforms.py:46
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x620, 16);
-  AMX(9, x11); //  2136 extrv x[384] = z[0::2, 17]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2136 extrv x[384] = z[0::2, 17]           mlkem.py:21 > transforms.py:48
   ADD(x12, x9, -768);
   MOVK(x12, 0x4500, 48);
-  AMX(2, x12); //  2153 stx x5,x6, [scratch+21632]           mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2153 stx x5,x6, [scratch+21632]           mlkem.py:21 > transforms.py:48
   ADD(x16, x2, 2240);
   MOVK(x16, 0x900, 48);
-  AMX(4, x16); //  2134 ldz z9, [scratch+2240]               mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2134 ldz z9, [scratch+2240]               mlkem.py:21 > transforms.py:46
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x6e0, 16);
-  AMX(9, x9); //  2137 extrv y[128] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2137 extrv y[128] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x11c0, 0);
   MOVK(x4, 0x440, 16);
-  AMX(9, x4); //  2138 extrv x[448] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2138 extrv x[448] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x480, 16);
-  AMX(9, x5); //  2139 extrv y[192] = z[0::2, 4]            mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2139 extrv y[192] = z[0::2, 4]            mlkem.py:21 > transforms.py:48
   ADD(x13, x10, 1536);
   MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //  2135 ldz z49, [scratch+12480]             mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2135 ldz z49, [scratch+12480]             mlkem.py:21 > transforms.py:46
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(9, x6); //  2140 extrv y[256] = z[0::2, 5]            mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2140 extrv y[256] = z[0::2, 5]            mlkem.py:21 > transforms.py:48
   ADD(x7, x10, 3072);
   MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //  2136 ldz z55, [scratch+14016]             mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2136 ldz z55, [scratch+14016]             mlkem.py:21 > transforms.py:46
   ADD(x14, x10, -1024);
   MOVK(x14, 0x2700, 48);
-  AMX(4, x14); //  2137 ldz z39, [scratch+9920]              mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2137 ldz z39, [scratch+9920]              mlkem.py:21 > transforms.py:46
   ADD(x15, x12, -640);
   MOVK(x15, 0x4600, 48);
-  AMX(3, x15); //  2146 sty y6,y7, [scratch+20992]           mlkem.py:21 > transforms.py:47
+  AMX(3, x15); //  2146 sty y6,y7, [scratch+20992]           mlkem.py:21 > transforms.py:48
   ADD(x8, x8, 3072);
   MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //  2138 ldz z33, [scratch+8384]              mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2138 ldz z33, [scratch+8384]              mlkem.py:21 > transforms.py:46
   ADD(x10, x12, -768);
   MOVK(x10, 0x4300, 48);
-  AMX(3, x10); //  2157 sty y3,y4, [scratch+20864]           mlkem.py:21 > transforms.py:47
+  AMX(3, x10); //  2157 sty y3,y4, [scratch+20864]           mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x640, 16);
-  AMX(9, x11); //  2141 extrv x[64] = z[0::2, 18]            mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2141 extrv x[64] = z[0::2, 18]            mlkem.py:21 > transforms.py:48
   ADD(x12, x12, 128);
   MOVK(x12, 0x4100, 48);
-  AMX(2, x12); //  2159 stx x1,x2, [scratch+21760]           mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2159 stx x1,x2, [scratch+21760]           mlkem.py:21 > transforms.py:48
   ADD(x16, x10, -128);
   MOVK(x16, 0x4700, 48);
-  AMX(2, x16); //  2155 stx x7,x0, [scratch+20736]           mlkem.py:21 > transforms.py:47
+  AMX(2, x16); //  2155 stx x7,x0, [scratch+20736]           mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x7c0, 16);
-  AMX(9, x9); //  2142 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2142 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
   ADD(x4, x10, -640);
-  AMX(2, x4); //  2136 stx x3,x4, [scratch+20224]           mlkem.py:21 > transforms.py:47
+  AMX(2, x4); //  2136 stx x3,x4, [scratch+20224]           mlkem.py:21 > transforms.py:48
   ADD(x5, x2, 1728);
   MOVK(x5, 0x700, 48);
-  AMX(4, x5); //  2139 ldz z7, [scratch+1728]               mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2139 ldz z7, [scratch+1728]               mlkem.py:21 > transforms.py:46
   ADD(x13, x8, -1024);
   MOVK(x13, 0x1d00, 48);
-  AMX(4, x13); //  2140 ldz z29, [scratch+7360]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2140 ldz z29, [scratch+7360]              mlkem.py:21 > transforms.py:46
   ADD(x6, x8, -1536);
   MOVK(x6, 0x1b00, 48);
-  AMX(4, x6); //  2141 ldz z27, [scratch+6848]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2141 ldz z27, [scratch+6848]              mlkem.py:21 > transforms.py:46
   ADD(x7, x2, 2752);
   MOVK(x7, 0xb00, 48);
-  AMX(4, x7); //  2142 ldz z11, [scratch+2752]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2142 ldz z11, [scratch+2752]              mlkem.py:21 > transforms.py:46
   ADD(x14, x8, 2048);
   MOVK(x14, 0x2900, 48);
-  AMX(4, x14); //  2143 ldz z41, [scratch+10432]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2143 ldz z41, [scratch+10432]             mlkem.py:21 > transforms.py:46
   ADD(x15, x2, 3264);
   MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //  2144 ldz z13, [scratch+3264]              mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2144 ldz z13, [scratch+3264]              mlkem.py:21 > transforms.py:46
   ADD(x8, x8, 512);
   MOVK(x8, 0x2300, 48);
-  AMX(4, x8); //  2145 ldz z35, [scratch+8896]              mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2145 ldz z35, [scratch+8896]              mlkem.py:21 > transforms.py:46
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x410, 16);
-  AMX(9, x10); //  2151 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2151 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x7e0, 16);
-  AMX(9, x11); //  2143 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2143 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1180, 0);
   MOVK(x12, 0x520, 16);
-  AMX(9, x12); //  2144 extrv x[384] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2144 extrv x[384] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x500, 16);
-  AMX(9, x16); //  2145 extrv x[320] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2145 extrv x[320] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x760, 16);
-  AMX(9, x9); //  2146 extrv x[128] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2146 extrv x[128] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1040, 0);
   MOVK(x4, 0x740, 16);
-  AMX(9, x4); //  2147 extrv x[64] = z[0::2, 26]            mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2147 extrv x[64] = z[0::2, 26]            mlkem.py:21 > transforms.py:48
   ADD(x5, x2, 1792);
   ADD(x5, x5, 20480);
   MOVK(x5, 0x4100, 48);
-  AMX(2, x5); //  2165 stx x1,x2, [scratch+22272]           mlkem.py:21 > transforms.py:47
+  AMX(2, x5); //  2165 stx x1,x2, [scratch+22272]           mlkem.py:21 > transforms.py:48
   MOVK(x4, 0x540, 16);
-  AMX(9, x4); //  2148 extrv x[64] = z[0::2, 10]            mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2148 extrv x[64] = z[0::2, 10]            mlkem.py:21 > transforms.py:48
   ADD(x13, x5, -256);
-  AMX(3, x13); //  2161 sty y1,y2, [scratch+22016]           mlkem.py:21 > transforms.py:47
+  AMX(3, x13); //  2161 sty y1,y2, [scratch+22016]           mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x680, 16);
-  AMX(9, x6); //  2149 extrv y[256] = z[0::2, 20]           mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2149 extrv y[256] = z[0::2, 20]           mlkem.py:21 > transforms.py:48
   ADD(x7, x5, -384);
   MOVK(x7, 0x4400, 48);
-  AMX(3, x7); //  2167 sty y4,y5, [scratch+21888]           mlkem.py:21 > transforms.py:47
+  AMX(3, x7); //  2167 sty y4,y5, [scratch+21888]           mlkem.py:21 > transforms.py:48
   MOVK(x9, 0x560, 16);
-  AMX(9, x9); //  2150 extrv x[128] = z[0::2, 11]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2150 extrv x[128] = z[0::2, 11]           mlkem.py:21 > transforms.py:48
   ADD(x14, x5, -1024);
-  AMX(2, x14); //  2169 stx x1,x2, [scratch+21248]           mlkem.py:21 > transforms.py:47
+  AMX(2, x14); //  2169 stx x1,x2, [scratch+21248]           mlkem.py:21 > transforms.py:48
   ADD(x15, x5, -1152);
   MOVK(x15, 0x4500, 48);
-  AMX(2, x15); //  2163 stx x5,x6, [scratch+21120]           mlkem.py:21 > transforms.py:47
+  AMX(2, x15); //  2163 stx x5,x6, [scratch+21120]           mlkem.py:21 > transforms.py:48
   ADD(x8, x5, 256);
   MOVK(x8, 0x4600, 48);
-  AMX(3, x8); //  2171 sty y6,y7, [scratch+22528]           mlkem.py:21 > transforms.py:47
+  AMX(3, x8); //  2171 sty y6,y7, [scratch+22528]           mlkem.py:21 > transforms.py:48
   MOVK(x4, 0x430, 16);
-  AMX(9, x4); //  2152 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2152 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:48
   MOVK(x9, 0x450, 16);
-  AMX(9, x9); //  2153 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2153 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x470, 16);
-  AMX(9, x10); //  2154 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2154 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x490, 16);
-  AMX(9, x11); //  2155 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2155 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x4b0, 16);
-  AMX(9, x12); //  2156 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2156 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x4d0, 16);
-  AMX(9, x16); //  2157 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2157 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(9, x5); //  2158 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2158 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x510, 16);
-  AMX(9, x13); //  2159 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2159 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x530, 16);
-  AMX(9, x6); //  2160 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2160 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x550, 16);
-  AMX(9, x7); //  2161 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2161 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x570, 16);
-  AMX(9, x14); //  2162 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2162 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x590, 16);
-  AMX(9, x15); //  2163 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2163 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
   ADD(x8, x2, 256);
-  AMX(4, x8); //  2150 ldz z0, [scratch+256]                mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2150 ldz z0, [scratch+256]                mlkem.py:21 > transforms.py:46
   MOVZ(x4, 0x1540, 0);
   MOVK(x4, 0x5b0, 16);
-  AMX(9, x4); //  2164 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2164 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:48
   ADD(x9, x2, 768);
   MOVK(x9, 0x200, 48);
-  AMX(4, x9); //  2151 ldz z2, [scratch+768]                mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2151 ldz z2, [scratch+768]                mlkem.py:21 > transforms.py:46
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x5d0, 16);
-  AMX(9, x10); //  2165 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2165 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:48
   ADD(x11, x2, 1280);
   MOVK(x11, 0x400, 48);
-  AMX(4, x11); //  2152 ldz z4, [scratch+1280]               mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2152 ldz z4, [scratch+1280]               mlkem.py:21 > transforms.py:46
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x5f0, 16);
-  AMX(9, x12); //  2166 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2166 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:48
   ADD(x16, x2, 1792);
   MOVK(x16, 0x600, 48);
-  AMX(4, x16); //  2153 ldz z6, [scratch+1792]               mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2153 ldz z6, [scratch+1792]               mlkem.py:21 > transforms.py:46
   ADD(x5, x2, 2304);
   MOVK(x5, 0x800, 48);
-  AMX(4, x5); //  2154 ldz z8, [scratch+2304]               mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2154 ldz z8, [scratch+2304]               mlkem.py:21 > transforms.py:46
   ADD(x13, x2, 2816);
   MOVK(x13, 0xa00, 48);
-  AMX(4, x13); //  2155 ldz z10, [scratch+2816]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2155 ldz z10, [scratch+2816]              mlkem.py:21 > transforms.py:46
   ADD(x6, x2, 2176);
   ADD(x6, x6, 20480);
   MOVK(x6, 0x4000, 48);
-  AMX(2, x6); //  2173 stx x0,x1, [scratch+22656]           mlkem.py:21 > transforms.py:47
+  AMX(2, x6); //  2173 stx x0,x1, [scratch+22656]           mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x610, 16);
-  AMX(9, x7); //  2167 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2167 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:48
   ADD(x14, x2, 3328);
   MOVK(x14, 0xc00, 48);
-  AMX(4, x14); //  2156 ldz z12, [scratch+3328]              mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2156 ldz z12, [scratch+3328]              mlkem.py:21 > transforms.py:46
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x630, 16);
-  AMX(9, x15); //  2168 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2168 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:48
   ADD(x8, x2, 3840);
   MOVK(x8, 0xe00, 48);
-  AMX(4, x8); //  2157 ldz z14, [scratch+3840]              mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2157 ldz z14, [scratch+3840]              mlkem.py:21 > transforms.py:46
   ADD(x4, x5, 20480);
   MOVK(x4, 0x4200, 48);
-  AMX(2, x4); //  2175 stx x2,x3, [scratch+22784]           mlkem.py:21 > transforms.py:47
+  AMX(2, x4); //  2175 stx x2,x3, [scratch+22784]           mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x650, 16);
-  AMX(9, x9); //  2169 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2169 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
   ADD(x10, x5, 2048);
   MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //  2158 ldz z16, [scratch+4352]              mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2158 ldz z16, [scratch+4352]              mlkem.py:21 > transforms.py:46
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x670, 16);
-  AMX(9, x11); //  2170 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2170 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
   ADD(x12, x5, 2560);
   MOVK(x12, 0x1200, 48);
-  AMX(4, x12); //  2159 ldz z18, [scratch+4864]              mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2159 ldz z18, [scratch+4864]              mlkem.py:21 > transforms.py:46
   ADD(x16, x6, 256);
-  AMX(3, x16); //  2177 sty y0,y1, [scratch+22912]           mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2177 sty y0,y1, [scratch+22912]           mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x690, 16);
-  AMX(9, x5); //  2171 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2171 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:48
   ADD(x13, x8, 1536);
   MOVK(x13, 0x1400, 48);
-  AMX(4, x13); //  2160 ldz z20, [scratch+5376]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2160 ldz z20, [scratch+5376]              mlkem.py:21 > transforms.py:46
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x6b0, 16);
-  AMX(9, x6); //  2172 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2172 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:48
   ADD(x7, x8, 2048);
   MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //  2161 ldz z22, [scratch+5888]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2161 ldz z22, [scratch+5888]              mlkem.py:21 > transforms.py:46
   ADD(x14, x4, 256);
-  AMX(3, x14); //  2179 sty y2,y3, [scratch+23040]           mlkem.py:21 > transforms.py:47
+  AMX(3, x14); //  2179 sty y2,y3, [scratch+23040]           mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x6d0, 16);
-  AMX(9, x15); //  2173 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2173 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:48
   ADD(x8, x8, 2560);
   MOVK(x8, 0x1800, 48);
-  AMX(4, x8); //  2162 ldz z24, [scratch+6400]              mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2162 ldz z24, [scratch+6400]              mlkem.py:21 > transforms.py:46
   MOVZ(x4, 0x14c0, 0);
   MOVK(x4, 0x6f0, 16);
-  AMX(9, x4); //  2174 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2174 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:48
   ADD(x9, x7, 1024);
   MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //  2163 ldz z26, [scratch+6912]              mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2163 ldz z26, [scratch+6912]              mlkem.py:21 > transforms.py:46
   ADD(x10, x16, 256);
   MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //  2181 stx x4,x5, [scratch+23168]           mlkem.py:21 > transforms.py:47
+  AMX(2, x10); //  2181 stx x4,x5, [scratch+23168]           mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x710, 16);
-  AMX(9, x11); //  2175 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2175 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
   ADD(x12, x7, 1536);
   MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //  2164 ldz z28, [scratch+7424]              mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2164 ldz z28, [scratch+7424]              mlkem.py:21 > transforms.py:46
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x730, 16);
-  AMX(9, x16); //  2176 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2176 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:48
   ADD(x5, x7, 2048);
   MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //  2165 ldz z30, [scratch+7936]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2165 ldz z30, [scratch+7936]              mlkem.py:21 > transforms.py:46
   ADD(x13, x14, 256);
   MOVK(x13, 0x4600, 48);
-  AMX(2, x13); //  2183 stx x6,x7, [scratch+23296]           mlkem.py:21 > transforms.py:47
+  AMX(2, x13); //  2183 stx x6,x7, [scratch+23296]           mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x750, 16);
-  AMX(9, x6); //  2177 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2177 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
   ADD(x7, x7, 2560);
   MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //  2166 ldz z32, [scratch+8448]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2166 ldz z32, [scratch+8448]              mlkem.py:21 > transforms.py:46
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x770, 16);
-  AMX(9, x14); //  2178 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2178 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
   ADD(x15, x8, 2560);
   MOVK(x15, 0x2200, 48);
-  AMX(4, x15); //  2167 ldz z34, [scratch+8960]              mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2167 ldz z34, [scratch+8960]              mlkem.py:21 > transforms.py:46
   ADD(x8, x10, 256);
-  AMX(3, x8); //  2185 sty y4,y5, [scratch+23424]           mlkem.py:21 > transforms.py:47
+  AMX(3, x8); //  2185 sty y4,y5, [scratch+23424]           mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1500, 0);
   MOVK(x4, 0x790, 16);
-  AMX(9, x4); //  2179 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2179 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
   ADD(x9, x5, 1536);
   MOVK(x9, 0x2400, 48);
-  AMX(4, x9); //  2168 ldz z36, [scratch+9472]              mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2168 ldz z36, [scratch+9472]              mlkem.py:21 > transforms.py:46
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x7b0, 16);
-  AMX(9, x10); //  2180 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2180 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
   ADD(x11, x5, 2048);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //  2169 ldz z38, [scratch+9984]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2169 ldz z38, [scratch+9984]              mlkem.py:21 > transforms.py:46
   ADD(x12, x13, 256);
-  AMX(3, x12); //  2187 sty y6,y7, [scratch+23552]           mlkem.py:21 > transforms.py:47
+  AMX(3, x12); //  2187 sty y6,y7, [scratch+23552]           mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x7d0, 16);
-  AMX(9, x16); //  2181 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2181 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:48
   ADD(x5, x5, 2560);
   MOVK(x5, 0x2800, 48);
-  AMX(4, x5); //  2170 ldz z40, [scratch+10496]             mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2170 ldz z40, [scratch+10496]             mlkem.py:21 > transforms.py:46
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x7f0, 16);
-  AMX(9, x13); //  2182 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2182 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
   ADD(x6, x7, 2560);
   MOVK(x6, 0x2a00, 48);
-  AMX(4, x6); //  2171 ldz z42, [scratch+11008]             mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2171 ldz z42, [scratch+11008]             mlkem.py:21 > transforms.py:46
   ADD(x7, x7, 3072);
   MOVK(x7, 0x2c00, 48);
-  AMX(4, x7); //  2172 ldz z44, [scratch+11520]             mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2172 ldz z44, [scratch+11520]             mlkem.py:21 > transforms.py:46
   ADD(x14, x15, 3072);
   MOVK(x14, 0x2e00, 48);
-  AMX(4, x14); //  2173 ldz z46, [scratch+12032]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2173 ldz z46, [scratch+12032]             mlkem.py:21 > transforms.py:46
   ADD(x15, x8, 256);
   MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //  2189 stx x0,x1, [scratch+23680]           mlkem.py:21 > transforms.py:47
+  AMX(2, x15); //  2189 stx x0,x1, [scratch+23680]           mlkem.py:21 > transforms.py:48
   ADD(x8, x5, 2048);
   MOVK(x8, 0x3000, 48);
-  AMX(4, x8); //  2174 ldz z48, [scratch+12544]             mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2174 ldz z48, [scratch+12544]             mlkem.py:21 > transforms.py:46
   ADD(x4, x5, 2560);
   MOVK(x4, 0x3200, 48);
-  AMX(4, x4); //  2175 ldz z50, [scratch+13056]             mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2175 ldz z50, [scratch+13056]             mlkem.py:21 > transforms.py:46
   ADD(x9, x7, 12288);
   MOVK(x9, 0x4200, 48);
-  AMX(2, x9); //  2191 stx x2,x3, [scratch+23808]           mlkem.py:21 > transforms.py:47
+  AMX(2, x9); //  2191 stx x2,x3, [scratch+23808]           mlkem.py:21 > transforms.py:48
   ADD(x10, x5, 3072);
   MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //  2176 ldz z52, [scratch+13568]             mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2176 ldz z52, [scratch+13568]             mlkem.py:21 > transforms.py:46
   ADD(x11, x5, 3584);
   MOVK(x11, 0x3600, 48);
-  AMX(4, x11); //  2177 ldz z54, [scratch+14080]             mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2177 ldz z54, [scratch+14080]             mlkem.py:21 > transforms.py:46
   ADD(x12, x15, 256);
-  AMX(3, x12); //  2193 sty y0,y1, [scratch+23936]           mlkem.py:21 > transforms.py:47
+  AMX(3, x12); //  2193 sty y0,y1, [scratch+23936]           mlkem.py:21 > transforms.py:48
   ADD(x16, x5, 4096);
   MOVK(x16, 0x3800, 48);
-  AMX(4, x16); //  2178 ldz z56, [scratch+14592]             mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2178 ldz z56, [scratch+14592]             mlkem.py:21 > transforms.py:46
   ADD(x5, x6, 4096);
   MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //  2179 ldz z58, [scratch+15104]             mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2179 ldz z58, [scratch+15104]             mlkem.py:21 > transforms.py:46
   ADD(x13, x9, 256);
-  AMX(3, x13); //  2195 sty y2,y3, [scratch+24064]           mlkem.py:21 > transforms.py:47
+  AMX(3, x13); //  2195 sty y2,y3, [scratch+24064]           mlkem.py:21 > transforms.py:48
   ADD(x6, x7, 4096);
   MOVK(x6, 0x3c00, 48);
-  AMX(4, x6); //  2180 ldz z60, [scratch+15616]             mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2180 ldz z60, [scratch+15616]             mlkem.py:21 > transforms.py:46
   ADD(x7, x14, 4096);
   MOVK(x7, 0x3e00, 48);
-  AMX(4, x7); //  2181 ldz z62, [scratch+16128]             mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2181 ldz z62, [scratch+16128]             mlkem.py:21 > transforms.py:46
   ADD(x14, x15, 512);
   MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //  2197 stx x4,x5, [scratch+24192]           mlkem.py:21 > transforms.py:47
+  AMX(2, x14); //  2197 stx x4,x5, [scratch+24192]           mlkem.py:21 > transforms.py:48
   ADD(x15, x15, 640);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //  2199 stx x6,x7, [scratch+24320]           mlkem.py:21 > transforms.py:47
+  AMX(2, x15); //  2199 stx x6,x7, [scratch+24320]           mlkem.py:21 > transforms.py:48
   ADD(x8, x14, 256);
-  AMX(3, x8); //  2201 sty y4,y5, [scratch+24448]           mlkem.py:21 > transforms.py:47
+  AMX(3, x8); //  2201 sty y4,y5, [scratch+24448]           mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1000, 0);
   MOVK(x4, 0x400, 16);
-  AMX(9, x4); //  2187 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2187 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:48
   ADD(x9, x15, 256);
-  AMX(3, x9); //  2203 sty y6,y7, [scratch+24576]           mlkem.py:21 > transforms.py:47
+  AMX(3, x9); //  2203 sty y6,y7, [scratch+24576]           mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x420, 16);
-  AMX(9, x10); //  2188 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2188 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x440, 16);
-  AMX(9, x11); //  2189 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2189 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x460, 16);
-  AMX(9, x12); //  2190 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2190 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x480, 16);
-  AMX(9, x16); //  2191 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2191 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //  2192 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2192 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x4c0, 16);
-  AMX(9, x13); //  2193 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2193 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x4e0, 16);
-  AMX(9, x6); //  2194 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2194 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x500, 16);
-  AMX(9, x7); //  2195 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2195 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x520, 16);
-  AMX(9, x14); //  2196 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2196 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x540, 16);
-  AMX(9, x15); //  2197 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2197 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x560, 16);
-  AMX(9, x8); //  2198 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2198 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1500, 0);
   MOVK(x4, 0x580, 16);
-  AMX(9, x4); //  2199 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2199 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
   ADD(x9, x2, 320);
   MOVK(x9, 0x100, 48);
-  AMX(4, x9); //  2182 ldz z1, [scratch+320]                mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2182 ldz z1, [scratch+320]                mlkem.py:21 > transforms.py:46
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x5a0, 16);
-  AMX(9, x10); //  2200 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2200 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
   ADD(x11, x2, 832);
   MOVK(x11, 0x300, 48);
-  AMX(4, x11); //  2183 ldz z3, [scratch+832]                mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2183 ldz z3, [scratch+832]                mlkem.py:21 > transforms.py:46
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x5c0, 16);
-  AMX(9, x12); //  2201 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2201 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
   ADD(x16, x2, 1344);
   MOVK(x16, 0x500, 48);
-  AMX(4, x16); //  2184 ldz z5, [scratch+1344]               mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2184 ldz z5, [scratch+1344]               mlkem.py:21 > transforms.py:46
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x5e0, 16);
-  AMX(9, x5); //  2202 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2202 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
   ADD(x13, x2, 1856);
   MOVK(x13, 0x700, 48);
-  AMX(4, x13); //  2185 ldz z7, [scratch+1856]               mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2185 ldz z7, [scratch+1856]               mlkem.py:21 > transforms.py:46
   ADD(x6, x2, 2368);
   MOVK(x6, 0x900, 48);
-  AMX(4, x6); //  2186 ldz z9, [scratch+2368]               mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2186 ldz z9, [scratch+2368]               mlkem.py:21 > transforms.py:46
   ADD(x7, x2, 2880);
   MOVK(x7, 0xb00, 48);
-  AMX(4, x7); //  2187 ldz z11, [scratch+2880]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2187 ldz z11, [scratch+2880]              mlkem.py:21 > transforms.py:46
   ADD(x14, x2, 128);
   ADD(x14, x14, 24576);
   MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //  2205 stx x0,x1, [scratch+24704]           mlkem.py:21 > transforms.py:47
+  AMX(2, x14); //  2205 stx x0,x1, [scratch+24704]           mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x600, 16);
-  AMX(9, x15); //  2203 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2203 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:48
   ADD(x8, x2, 3392);
   MOVK(x8, 0xd00, 48);
-  AMX(4, x8); //  2188 ldz z13, [scratch+3392]              mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2188 ldz z13, [scratch+3392]              mlkem.py:21 > transforms.py:46
   MOVZ(x4, 0x1040, 0);
   MOVK(x4, 0x620, 16);
-  AMX(9, x4); //  2204 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2204 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:48
   ADD(x9, x2, 3904);
   MOVK(x9, 0xf00, 48);
-  AMX(4, x9); //  2189 ldz z15, [scratch+3904]              mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2189 ldz z15, [scratch+3904]              mlkem.py:21 > transforms.py:46
   ADD(x10, x14, 128);
   MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //  2207 stx x2,x3, [scratch+24832]           mlkem.py:21 > transforms.py:47
+  AMX(2, x10); //  2207 stx x2,x3, [scratch+24832]           mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x640, 16);
-  AMX(9, x11); //  2205 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2205 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:48
   ADD(x12, x6, 2048);
   MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //  2190 ldz z17, [scratch+4416]              mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2190 ldz z17, [scratch+4416]              mlkem.py:21 > transforms.py:46
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x660, 16);
-  AMX(9, x16); //  2206 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2206 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
   ADD(x5, x6, 2560);
   MOVK(x5, 0x1300, 48);
-  AMX(4, x5); //  2191 ldz z19, [scratch+4928]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2191 ldz z19, [scratch+4928]              mlkem.py:21 > transforms.py:46
   ADD(x13, x14, 256);
-  AMX(3, x13); //  2209 sty y0,y1, [scratch+24960]           mlkem.py:21 > transforms.py:47
+  AMX(3, x13); //  2209 sty y0,y1, [scratch+24960]           mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x680, 16);
-  AMX(9, x6); //  2207 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2207 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:48
   ADD(x7, x7, 2560);
   MOVK(x7, 0x1500, 48);
-  AMX(4, x7); //  2192 ldz z21, [scratch+5440]              mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2192 ldz z21, [scratch+5440]              mlkem.py:21 > transforms.py:46
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x6a0, 16);
-  AMX(9, x14); //  2208 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2208 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:48
   ADD(x15, x8, 2560);
   MOVK(x15, 0x1700, 48);
-  AMX(4, x15); //  2193 ldz z23, [scratch+5952]              mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2193 ldz z23, [scratch+5952]              mlkem.py:21 > transforms.py:46
   ADD(x8, x10, 256);
-  AMX(3, x8); //  2211 sty y2,y3, [scratch+25088]           mlkem.py:21 > transforms.py:47
+  AMX(3, x8); //  2211 sty y2,y3, [scratch+25088]           mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x6c0, 16);
-  AMX(9, x4); //  2209 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2209 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:48
   ADD(x9, x9, 2560);
   MOVK(x9, 0x1900, 48);
-  AMX(4, x9); //  2194 ldz z25, [scratch+6464]              mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2194 ldz z25, [scratch+6464]              mlkem.py:21 > transforms.py:46
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x6e0, 16);
-  AMX(9, x10); //  2210 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2210 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
   ADD(x11, x5, 2048);
   MOVK(x11, 0x1b00, 48);
-  AMX(4, x11); //  2195 ldz z27, [scratch+6976]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2195 ldz z27, [scratch+6976]              mlkem.py:21 > transforms.py:46
   ADD(x12, x13, 256);
   MOVK(x12, 0x4400, 48);
-  AMX(2, x12); //  2213 stx x4,x5, [scratch+25216]           mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2213 stx x4,x5, [scratch+25216]           mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x700, 16);
-  AMX(9, x16); //  2211 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2211 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:48
   ADD(x5, x5, 2560);
   MOVK(x5, 0x1d00, 48);
-  AMX(4, x5); //  2196 ldz z29, [scratch+7488]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2196 ldz z29, [scratch+7488]              mlkem.py:21 > transforms.py:46
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x720, 16);
-  AMX(9, x13); //  2212 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2212 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
   ADD(x6, x7, 2560);
   MOVK(x6, 0x1f00, 48);
-  AMX(4, x6); //  2197 ldz z31, [scratch+8000]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2197 ldz z31, [scratch+8000]              mlkem.py:21 > transforms.py:46
   ADD(x7, x8, 256);
   MOVK(x7, 0x4600, 48);
-  AMX(2, x7); //  2215 stx x6,x7, [scratch+25344]           mlkem.py:21 > transforms.py:47
+  AMX(2, x7); //  2215 stx x6,x7, [scratch+25344]           mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x740, 16);
-  AMX(9, x14); //  2213 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2213 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:48
   ADD(x15, x9, 2048);
   MOVK(x15, 0x2100, 48);
-  AMX(4, x15); //  2198 ldz z33, [scratch+8512]              mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2198 ldz z33, [scratch+8512]              mlkem.py:21 > transforms.py:46
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x760, 16);
-  AMX(9, x8); //  2214 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2214 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
   ADD(x4, x9, 2560);
   MOVK(x4, 0x2300, 48);
-  AMX(4, x4); //  2199 ldz z35, [scratch+9024]              mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2199 ldz z35, [scratch+9024]              mlkem.py:21 > transforms.py:46
   ADD(x9, x12, 256);
-  AMX(3, x9); //  2217 sty y4,y5, [scratch+25472]           mlkem.py:21 > transforms.py:47
+  AMX(3, x9); //  2217 sty y4,y5, [scratch+25472]           mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x780, 16);
-  AMX(9, x10); //  2215 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2215 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:48
   ADD(x11, x4, 512);
   MOVK(x11, 0x2500, 48);
-  AMX(4, x11); //  2200 ldz z37, [scratch+9536]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2200 ldz z37, [scratch+9536]              mlkem.py:21 > transforms.py:46
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x7a0, 16);
-  AMX(9, x12); //  2216 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2216 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
   ADD(x16, x4, 1024);
   MOVK(x16, 0x2700, 48);
-  AMX(4, x16); //  2201 ldz z39, [scratch+10048]             mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2201 ldz z39, [scratch+10048]             mlkem.py:21 > transforms.py:46
   ADD(x5, x7, 256);
-  AMX(3, x5); //  2219 sty y6,y7, [scratch+25600]           mlkem.py:21 > transforms.py:47
+  AMX(3, x5); //  2219 sty y6,y7, [scratch+25600]           mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x7c0, 16);
-  AMX(9, x13); //  2217 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2217 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
   ADD(x6, x4, 1536);
   MOVK(x6, 0x2900, 48);
-  AMX(4, x6); //  2202 ldz z41, [scratch+10560]             mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2202 ldz z41, [scratch+10560]             mlkem.py:21 > transforms.py:46
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x7e0, 16);
-  AMX(9, x7); //  2218 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2218 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:48
   ADD(x14, x4, 2048);
   MOVK(x14, 0x2b00, 48);
-  AMX(4, x14); //  2203 ldz z43, [scratch+11072]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2203 ldz z43, [scratch+11072]             mlkem.py:21 > transforms.py:46
   ADD(x15, x4, 2560);
   MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); //  2204 ldz z45, [scratch+11584]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2204 ldz z45, [scratch+11584]             mlkem.py:21 > transforms.py:46
   ADD(x8, x4, 3072);
   MOVK(x8, 0x2f00, 48);
-  AMX(4, x8); //  2205 ldz z47, [scratch+12096]             mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2205 ldz z47, [scratch+12096]             mlkem.py:21 > transforms.py:46
   ADD(x4, x9, 256);
   MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //  2221 stx x0,x1, [scratch+25728]           mlkem.py:21 > transforms.py:47
+  AMX(2, x4); //  2221 stx x0,x1, [scratch+25728]           mlkem.py:21 > transforms.py:48
   ADD(x9, x6, 2048);
   MOVK(x9, 0x3100, 48);
-  AMX(4, x9); //  2206 ldz z49, [scratch+12608]             mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2206 ldz z49, [scratch+12608]             mlkem.py:21 > transforms.py:46
   ADD(x10, x6, 2560);
   MOVK(x10, 0x3300, 48);
-  AMX(4, x10); //  2207 ldz z51, [scratch+13120]             mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2207 ldz z51, [scratch+13120]             mlkem.py:21 > transforms.py:46
   ADD(x11, x4, 128);
   MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //  2223 stx x2,x3, [scratch+25856]           mlkem.py:21 > transforms.py:47
+  AMX(2, x11); //  2223 stx x2,x3, [scratch+25856]           mlkem.py:21 > transforms.py:48
   ADD(x12, x6, 3072);
   MOVK(x12, 0x3500, 48);
-  AMX(4, x12); //  2208 ldz z53, [scratch+13632]             mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2208 ldz z53, [scratch+13632]             mlkem.py:21 > transforms.py:46
   ADD(x16, x6, 3584);
   MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //  2209 ldz z55, [scratch+14144]             mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2209 ldz z55, [scratch+14144]             mlkem.py:21 > transforms.py:46
   ADD(x5, x4, 256);
-  AMX(3, x5); //  2225 sty y0,y1, [scratch+25984]           mlkem.py:21 > transforms.py:47
+  AMX(3, x5); //  2225 sty y0,y1, [scratch+25984]           mlkem.py:21 > transforms.py:48
   ADD(x13, x6, 4096);
   MOVK(x13, 0x3900, 48);
-  AMX(4, x13); //  2210 ldz z57, [scratch+14656]             mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2210 ldz z57, [scratch+14656]             mlkem.py:21 > transforms.py:46
   ADD(x6, x8, 3072);
   MOVK(x6, 0x3b00, 48);
-  AMX(4, x6); //  2211 ldz z59, [scratch+15168]             mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2211 ldz z59, [scratch+15168]             mlkem.py:21 > transforms.py:46
   ADD(x7, x11, 256);
-  AMX(3, x7); //  2227 sty y2,y3, [scratch+26112]           mlkem.py:21 > transforms.py:47
+  AMX(3, x7); //  2227 sty y2,y3, [scratch+26112]           mlkem.py:21 > transforms.py:48
   ADD(x14, x8, 3584);
   MOVK(x14, 0x3d00, 48);
-  AMX(4, x14); //  2212 ldz z61, [scratch+15680]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2212 ldz z61, [scratch+15680]             mlkem.py:21 > transforms.py:46
   ADD(x15, x8, 4096);
   MOVK(x15, 0x3f00, 48);
-  AMX(4, x15); //  2213 ldz z63, [scratch+16192]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2213 ldz z63, [scratch+16192]             mlkem.py:21 > transforms.py:46
   ADD(x8, x4, 512);
   MOVK(x8, 0x4400, 48);
-  AMX(2, x8); //  2229 stx x4,x5, [scratch+26240]           mlkem.py:21 > transforms.py:47
+  AMX(2, x8); //  2229 stx x4,x5, [scratch+26240]           mlkem.py:21 > transforms.py:48
   ADD(x4, x4, 640);
   MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //  2231 stx x6,x7, [scratch+26368]           mlkem.py:21 > transforms.py:47
+  AMX(2, x4); //  2231 stx x6,x7, [scratch+26368]           mlkem.py:21 > transforms.py:48
   ADD(x9, x8, 256);
-  AMX(3, x9); //  2233 sty y4,y5, [scratch+26496]           mlkem.py:21 > transforms.py:47
+  AMX(3, x9); //  2233 sty y4,y5, [scratch+26496]           mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x410, 16);
-  AMX(9, x10); //  2219 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2219 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:48
   ADD(x11, x4, 256);
-  AMX(3, x11); //  2235 sty y6,y7, [scratch+26624]           mlkem.py:21 > transforms.py:47
+  AMX(3, x11); //  2235 sty y6,y7, [scratch+26624]           mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x430, 16);
-  AMX(9, x12); //  2220 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2220 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x450, 16);
-  AMX(9, x16); //  2221 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2221 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x470, 16);
-  AMX(9, x5); //  2222 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2222 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x490, 16);
-  AMX(9, x13); //  2223 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2223 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x4b0, 16);
-  AMX(9, x6); //  2224 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2224 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x4d0, 16);
-  AMX(9, x7); //  2225 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2225 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x4f0, 16);
-  AMX(9, x14); //  2226 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2226 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x510, 16);
-  AMX(9, x15); //  2227 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2227 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x530, 16);
-  AMX(9, x8); //  2228 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2228 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1180, 0);
   MOVK(x4, 0x550, 16);
-  AMX(9, x4); //  2229 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2229 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x570, 16);
-  AMX(9, x9); //  2230 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2230 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x590, 16);
-  AMX(9, x10); //  2231 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2231 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
   ADD(x11, x2, 384);
-  AMX(4, x11); //  2218 ldz z0, [scratch+384]                mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2218 ldz z0, [scratch+384]                mlkem.py:21 > transforms.py:46
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //  2232 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2232 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:48
   ADD(x16, x2, 896);
   MOVK(x16, 0x200, 48);
-  AMX(4, x16); //  2219 ldz z2, [scratch+896]                mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2219 ldz z2, [scratch+896]                mlkem.py:21 > transforms.py:46
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x5d0, 16);
-  AMX(9, x5); //  2233 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2233 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:48
   ADD(x13, x2, 1408);
   MOVK(x13, 0x400, 48);
-  AMX(4, x13); //  2220 ldz z4, [scratch+1408]               mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2220 ldz z4, [scratch+1408]               mlkem.py:21 > transforms.py:46
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x5f0, 16);
-  AMX(9, x6); //  2234 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2234 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:48
   ADD(x7, x2, 1920);
   MOVK(x7, 0x600, 48);
-  AMX(4, x7); //  2221 ldz z6, [scratch+1920]               mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2221 ldz z6, [scratch+1920]               mlkem.py:21 > transforms.py:46
   ADD(x14, x2, 2432);
   MOVK(x14, 0x800, 48);
-  AMX(4, x14); //  2222 ldz z8, [scratch+2432]               mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2222 ldz z8, [scratch+2432]               mlkem.py:21 > transforms.py:46
   ADD(x15, x2, 2944);
   MOVK(x15, 0xa00, 48);
-  AMX(4, x15); //  2223 ldz z10, [scratch+2944]              mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2223 ldz z10, [scratch+2944]              mlkem.py:21 > transforms.py:46
   ADD(x8, x2, 2176);
   ADD(x8, x8, 24576);
   MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //  2237 stx x0,x1, [scratch+26752]           mlkem.py:21 > transforms.py:47
+  AMX(2, x8); //  2237 stx x0,x1, [scratch+26752]           mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1000, 0);
   MOVK(x4, 0x610, 16);
-  AMX(9, x4); //  2235 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2235 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:48
   ADD(x9, x2, 3456);
   MOVK(x9, 0xc00, 48);
-  AMX(4, x9); //  2224 ldz z12, [scratch+3456]              mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2224 ldz z12, [scratch+3456]              mlkem.py:21 > transforms.py:46
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x630, 16);
-  AMX(9, x10); //  2236 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2236 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:48
   ADD(x11, x2, 3968);
   MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //  2225 ldz z14, [scratch+3968]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2225 ldz z14, [scratch+3968]              mlkem.py:21 > transforms.py:46
   ADD(x12, x8, 128);
   MOVK(x12, 0x4200, 48);
-  AMX(2, x12); //  2239 stx x2,x3, [scratch+26880]           mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2239 stx x2,x3, [scratch+26880]           mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x650, 16);
-  AMX(9, x16); //  2237 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2237 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
   ADD(x5, x7, 2560);
   MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //  2226 ldz z16, [scratch+4480]              mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2226 ldz z16, [scratch+4480]              mlkem.py:21 > transforms.py:46
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x670, 16);
-  AMX(9, x13); //  2238 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2238 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
   ADD(x6, x7, 3072);
   MOVK(x6, 0x1200, 48);
-  AMX(4, x6); //  2227 ldz z18, [scratch+4992]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2227 ldz z18, [scratch+4992]              mlkem.py:21 > transforms.py:46
   ADD(x7, x8, 256);
-  AMX(3, x7); //  2241 sty y0,y1, [scratch+27008]           mlkem.py:21 > transforms.py:47
+  AMX(3, x7); //  2241 sty y0,y1, [scratch+27008]           mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x690, 16);
-  AMX(9, x14); //  2239 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2239 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:48
   ADD(x15, x9, 2048);
   MOVK(x15, 0x1400, 48);
-  AMX(4, x15); //  2228 ldz z20, [scratch+5504]              mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2228 ldz z20, [scratch+5504]              mlkem.py:21 > transforms.py:46
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x6b0, 16);
-  AMX(9, x8); //  2240 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2240 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:48
   ADD(x4, x9, 2560);
   MOVK(x4, 0x1600, 48);
-  AMX(4, x4); //  2229 ldz z22, [scratch+6016]              mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2229 ldz z22, [scratch+6016]              mlkem.py:21 > transforms.py:46
   ADD(x9, x12, 256);
-  AMX(3, x9); //  2243 sty y2,y3, [scratch+27136]           mlkem.py:21 > transforms.py:47
+  AMX(3, x9); //  2243 sty y2,y3, [scratch+27136]           mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x6d0, 16);
-  AMX(9, x10); //  2241 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2241 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:48
   ADD(x11, x11, 2560);
   MOVK(x11, 0x1800, 48);
-  AMX(4, x11); //  2230 ldz z24, [scratch+6528]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2230 ldz z24, [scratch+6528]              mlkem.py:21 > transforms.py:46
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x6f0, 16);
-  AMX(9, x12); //  2242 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2242 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:48
   ADD(x16, x4, 1024);
   MOVK(x16, 0x1a00, 48);
-  AMX(4, x16); //  2231 ldz z26, [scratch+7040]              mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2231 ldz z26, [scratch+7040]              mlkem.py:21 > transforms.py:46
   ADD(x5, x7, 256);
   MOVK(x5, 0x4400, 48);
-  AMX(2, x5); //  2245 stx x4,x5, [scratch+27264]           mlkem.py:21 > transforms.py:47
+  AMX(2, x5); //  2245 stx x4,x5, [scratch+27264]           mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x710, 16);
-  AMX(9, x13); //  2243 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2243 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
   ADD(x6, x4, 1536);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //  2232 ldz z28, [scratch+7552]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2232 ldz z28, [scratch+7552]              mlkem.py:21 > transforms.py:46
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x730, 16);
-  AMX(9, x7); //  2244 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2244 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:48
   ADD(x14, x4, 2048);
   MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //  2233 ldz z30, [scratch+8064]              mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2233 ldz z30, [scratch+8064]              mlkem.py:21 > transforms.py:46
   ADD(x15, x5, 128);
   MOVK(x15, 0x4600, 48);
-  AMX(2, x15); //  2247 stx x6,x7, [scratch+27392]           mlkem.py:21 > transforms.py:47
+  AMX(2, x15); //  2247 stx x6,x7, [scratch+27392]           mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x750, 16);
-  AMX(9, x8); //  2245 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2245 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
   ADD(x4, x4, 2560);
   MOVK(x4, 0x2000, 48);
-  AMX(4, x4); //  2234 ldz z32, [scratch+8576]              mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2234 ldz z32, [scratch+8576]              mlkem.py:21 > transforms.py:46
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x770, 16);
-  AMX(9, x9); //  2246 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2246 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
   ADD(x10, x11, 2560);
   MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //  2235 ldz z34, [scratch+9088]              mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2235 ldz z34, [scratch+9088]              mlkem.py:21 > transforms.py:46
   ADD(x11, x5, 256);
-  AMX(3, x11); //  2249 sty y4,y5, [scratch+27520]           mlkem.py:21 > transforms.py:47
+  AMX(3, x11); //  2249 sty y4,y5, [scratch+27520]           mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x790, 16);
-  AMX(9, x12); //  2247 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2247 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
   ADD(x16, x4, 1024);
   MOVK(x16, 0x2400, 48);
-  AMX(4, x16); //  2236 ldz z36, [scratch+9600]              mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2236 ldz z36, [scratch+9600]              mlkem.py:21 > transforms.py:46
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x7b0, 16);
-  AMX(9, x5); //  2248 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2248 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
   ADD(x13, x4, 1536);
   MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //  2237 ldz z38, [scratch+10112]             mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2237 ldz z38, [scratch+10112]             mlkem.py:21 > transforms.py:46
   ADD(x6, x15, 256);
-  AMX(3, x6); //  2251 sty y6,y7, [scratch+27648]           mlkem.py:21 > transforms.py:47
+  AMX(3, x6); //  2251 sty y6,y7, [scratch+27648]           mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x7d0, 16);
-  AMX(9, x7); //  2249 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2249 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:48
   ADD(x14, x4, 2048);
   MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //  2238 ldz z40, [scratch+10624]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2238 ldz z40, [scratch+10624]             mlkem.py:21 > transforms.py:46
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x7f0, 16);
-  AMX(9, x15); //  2250 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2250 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
   ADD(x8, x4, 2560);
   MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //  2239 ldz z42, [scratch+11136]             mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2239 ldz z42, [scratch+11136]             mlkem.py:21 > transforms.py:46
   ADD(x4, x4, 3072);
   MOVK(x4, 0x2c00, 48);
-  AMX(4, x4); //  2240 ldz z44, [scratch+11648]             mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2240 ldz z44, [scratch+11648]             mlkem.py:21 > transforms.py:46
   ADD(x9, x10, 3072);
   MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //  2241 ldz z46, [scratch+12160]             mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2241 ldz z46, [scratch+12160]             mlkem.py:21 > transforms.py:46
   ADD(x10, x11, 256);
   MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //  2253 stx x0,x1, [scratch+27776]           mlkem.py:21 > transforms.py:47
+  AMX(2, x10); //  2253 stx x0,x1, [scratch+27776]           mlkem.py:21 > transforms.py:48
   ADD(x11, x4, 1024);
   MOVK(x11, 0x3000, 48);
-  AMX(4, x11); //  2242 ldz z48, [scratch+12672]             mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2242 ldz z48, [scratch+12672]             mlkem.py:21 > transforms.py:46
   ADD(x12, x4, 1536);
   MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //  2243 ldz z50, [scratch+13184]             mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2243 ldz z50, [scratch+13184]             mlkem.py:21 > transforms.py:46
   ADD(x16, x6, 256);
   MOVK(x16, 0x4200, 48);
-  AMX(2, x16); //  2255 stx x2,x3, [scratch+27904]           mlkem.py:21 > transforms.py:47
+  AMX(2, x16); //  2255 stx x2,x3, [scratch+27904]           mlkem.py:21 > transforms.py:48
   ADD(x5, x4, 2048);
   MOVK(x5, 0x3400, 48);
-  AMX(4, x5); //  2244 ldz z52, [scratch+13696]             mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2244 ldz z52, [scratch+13696]             mlkem.py:21 > transforms.py:46
   ADD(x13, x4, 2560);
   MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //  2245 ldz z54, [scratch+14208]             mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2245 ldz z54, [scratch+14208]             mlkem.py:21 > transforms.py:46
   ADD(x6, x10, 256);
-  AMX(3, x6); //  2257 sty y0,y1, [scratch+28032]           mlkem.py:21 > transforms.py:47
+  AMX(3, x6); //  2257 sty y0,y1, [scratch+28032]           mlkem.py:21 > transforms.py:48
   ADD(x7, x4, 3072);
   MOVK(x7, 0x3800, 48);
-  AMX(4, x7); //  2246 ldz z56, [scratch+14720]             mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2246 ldz z56, [scratch+14720]             mlkem.py:21 > transforms.py:46
   ADD(x14, x4, 3584);
   MOVK(x14, 0x3a00, 48);
-  AMX(4, x14); //  2247 ldz z58, [scratch+15232]             mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2247 ldz z58, [scratch+15232]             mlkem.py:21 > transforms.py:46
   ADD(x15, x16, 256);
-  AMX(3, x15); //  2259 sty y2,y3, [scratch+28160]           mlkem.py:21 > transforms.py:47
+  AMX(3, x15); //  2259 sty y2,y3, [scratch+28160]           mlkem.py:21 > transforms.py:48
   ADD(x8, x4, 4096);
   MOVK(x8, 0x3c00, 48);
-  AMX(4, x8); //  2248 ldz z60, [scratch+15744]             mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2248 ldz z60, [scratch+15744]             mlkem.py:21 > transforms.py:46
   ADD(x4, x9, 4096);
   MOVK(x4, 0x3e00, 48);
-  AMX(4, x4); //  2249 ldz z62, [scratch+16256]             mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2249 ldz z62, [scratch+16256]             mlkem.py:21 > transforms.py:46
   ADD(x9, x10, 512);
   MOVK(x9, 0x4400, 48);
-  AMX(2, x9); //  2261 stx x4,x5, [scratch+28288]           mlkem.py:21 > transforms.py:47
+  AMX(2, x9); //  2261 stx x4,x5, [scratch+28288]           mlkem.py:21 > transforms.py:48
   ADD(x10, x10, 640);
   MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //  2263 stx x6,x7, [scratch+28416]           mlkem.py:21 > transforms.py:47
+  AMX(2, x10); //  2263 stx x6,x7, [scratch+28416]           mlkem.py:21 > transforms.py:48
   ADD(x11, x9, 256);
-  AMX(3, x11); //  2265 sty y4,y5, [scratch+28544]           mlkem.py:21 > transforms.py:47
+  AMX(3, x11); //  2265 sty y4,y5, [scratch+28544]           mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x400, 16);
-  AMX(9, x12); //  2255 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2255 extrv x[0] = z[0::2, 0]              mlkem.py:21 > transforms.py:48
   ADD(x16, x10, 256);
-  AMX(3, x16); //  2267 sty y6,y7, [scratch+28672]           mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2267 sty y6,y7, [scratch+28672]           mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x420, 16);
-  AMX(9, x5); //  2256 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2256 extrv x[64] = z[0::2, 1]             mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x440, 16);
-  AMX(9, x13); //  2257 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2257 extrv x[128] = z[0::2, 2]            mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x460, 16);
-  AMX(9, x6); //  2258 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2258 extrv x[192] = z[0::2, 3]            mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //  2259 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2259 extrv y[0] = z[0::2, 4]              mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x1440, 0);
   MOVK(x14, 0x4a0, 16);
-  AMX(9, x14); //  2260 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2260 extrv y[64] = z[0::2, 5]             mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x4c0, 16);
-  AMX(9, x15); //  2261 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2261 extrv y[128] = z[0::2, 6]            mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x4e0, 16);
-  AMX(9, x8); //  2262 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2262 extrv y[192] = z[0::2, 7]            mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1100, 0);
   MOVK(x4, 0x500, 16);
-  AMX(9, x4); //  2263 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2263 extrv x[256] = z[0::2, 8]            mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x520, 16);
-  AMX(9, x9); //  2264 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2264 extrv x[320] = z[0::2, 9]            mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x540, 16);
-  AMX(9, x10); //  2265 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2265 extrv x[384] = z[0::2, 10]           mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x560, 16);
-  AMX(9, x11); //  2266 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2266 extrv x[448] = z[0::2, 11]           mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x580, 16);
-  AMX(9, x12); //  2267 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2267 extrv y[256] = z[0::2, 12]           mlkem.py:21 > transforms.py:48
   ADD(x16, x2, 448);
   MOVK(x16, 0x100, 48);
-  AMX(4, x16); //  2250 ldz z1, [scratch+448]                mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2250 ldz z1, [scratch+448]                mlkem.py:21 > transforms.py:46
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x5a0, 16);
-  AMX(9, x5); //  2268 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2268 extrv y[320] = z[0::2, 13]           mlkem.py:21 > transforms.py:48
   ADD(x13, x2, 960);
   MOVK(x13, 0x300, 48);
-  AMX(4, x13); //  2251 ldz z3, [scratch+960]                mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2251 ldz z3, [scratch+960]                mlkem.py:21 > transforms.py:46
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(9, x6); //  2269 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2269 extrv y[384] = z[0::2, 14]           mlkem.py:21 > transforms.py:48
   ADD(x7, x2, 1472);
   MOVK(x7, 0x500, 48);
-  AMX(4, x7); //  2252 ldz z5, [scratch+1472]               mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2252 ldz z5, [scratch+1472]               mlkem.py:21 > transforms.py:46
   MOVZ(x14, 0x15c0, 0);
   MOVK(x14, 0x5e0, 16);
-  AMX(9, x14); //  2270 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2270 extrv y[448] = z[0::2, 15]           mlkem.py:21 > transforms.py:48
   ADD(x15, x2, 1984);
   MOVK(x15, 0x700, 48);
-  AMX(4, x15); //  2253 ldz z7, [scratch+1984]               mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2253 ldz z7, [scratch+1984]               mlkem.py:21 > transforms.py:46
   ADD(x8, x2, 2496);
   MOVK(x8, 0x900, 48);
-  AMX(4, x8); //  2254 ldz z9, [scratch+2496]               mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2254 ldz z9, [scratch+2496]               mlkem.py:21 > transforms.py:46
   ADD(x4, x2, 3008);
   MOVK(x4, 0xb00, 48);
-  AMX(4, x4); //  2255 ldz z11, [scratch+3008]              mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2255 ldz z11, [scratch+3008]              mlkem.py:21 > transforms.py:46
   ADD(x9, x2, 128);
   ADD(x9, x9, 28672);
   MOVK(x9, 0x4000, 48);
-  AMX(2, x9); //  2273 stx x0,x1, [scratch+28800]           mlkem.py:21 > transforms.py:47
+  AMX(2, x9); //  2273 stx x0,x1, [scratch+28800]           mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x600, 16);
-  AMX(9, x10); //  2271 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2271 extrv x[0] = z[0::2, 16]             mlkem.py:21 > transforms.py:48
   ADD(x11, x2, 3520);
   MOVK(x11, 0xd00, 48);
-  AMX(4, x11); //  2256 ldz z13, [scratch+3520]              mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2256 ldz z13, [scratch+3520]              mlkem.py:21 > transforms.py:46
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x620, 16);
-  AMX(9, x12); //  2272 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2272 extrv x[64] = z[0::2, 17]            mlkem.py:21 > transforms.py:48
   ADD(x16, x2, 4032);
   MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //  2257 ldz z15, [scratch+4032]              mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2257 ldz z15, [scratch+4032]              mlkem.py:21 > transforms.py:46
   ADD(x5, x9, 128);
   MOVK(x5, 0x4200, 48);
-  AMX(2, x5); //  2275 stx x2,x3, [scratch+28928]           mlkem.py:21 > transforms.py:47
+  AMX(2, x5); //  2275 stx x2,x3, [scratch+28928]           mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x640, 16);
-  AMX(9, x13); //  2273 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2273 extrv x[128] = z[0::2, 18]           mlkem.py:21 > transforms.py:48
   ADD(x6, x4, 1536);
   MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //  2258 ldz z17, [scratch+4544]              mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2258 ldz z17, [scratch+4544]              mlkem.py:21 > transforms.py:46
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x660, 16);
-  AMX(9, x7); //  2274 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2274 extrv x[192] = z[0::2, 19]           mlkem.py:21 > transforms.py:48
   ADD(x14, x4, 2048);
   MOVK(x14, 0x1300, 48);
-  AMX(4, x14); //  2259 ldz z19, [scratch+5056]              mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2259 ldz z19, [scratch+5056]              mlkem.py:21 > transforms.py:46
   ADD(x15, x9, 256);
-  AMX(3, x15); //  2277 sty y0,y1, [scratch+29056]           mlkem.py:21 > transforms.py:47
+  AMX(3, x15); //  2277 sty y0,y1, [scratch+29056]           mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x680, 16);
-  AMX(9, x8); //  2275 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2275 extrv y[0] = z[0::2, 20]             mlkem.py:21 > transforms.py:48
   ADD(x4, x4, 2560);
   MOVK(x4, 0x1500, 48);
-  AMX(4, x4); //  2260 ldz z21, [scratch+5568]              mlkem.py:21 > transforms.py:45
+  AMX(4, x4); //  2260 ldz z21, [scratch+5568]              mlkem.py:21 > transforms.py:46
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //  2276 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2276 extrv y[64] = z[0::2, 21]            mlkem.py:21 > transforms.py:48
   ADD(x10, x11, 2560);
   MOVK(x10, 0x1700, 48);
-  AMX(4, x10); //  2261 ldz z23, [scratch+6080]              mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2261 ldz z23, [scratch+6080]              mlkem.py:21 > transforms.py:46
   ADD(x11, x5, 256);
-  AMX(3, x11); //  2279 sty y2,y3, [scratch+29184]           mlkem.py:21 > transforms.py:47
+  AMX(3, x11); //  2279 sty y2,y3, [scratch+29184]           mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x6c0, 16);
-  AMX(9, x12); //  2277 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2277 extrv y[128] = z[0::2, 22]           mlkem.py:21 > transforms.py:48
   ADD(x16, x16, 2560);
   MOVK(x16, 0x1900, 48);
-  AMX(4, x16); //  2262 ldz z25, [scratch+6592]              mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2262 ldz z25, [scratch+6592]              mlkem.py:21 > transforms.py:46
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x6e0, 16);
-  AMX(9, x5); //  2278 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2278 extrv y[192] = z[0::2, 23]           mlkem.py:21 > transforms.py:48
   ADD(x13, x4, 1536);
   MOVK(x13, 0x1b00, 48);
-  AMX(4, x13); //  2263 ldz z27, [scratch+7104]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2263 ldz z27, [scratch+7104]              mlkem.py:21 > transforms.py:46
   ADD(x6, x15, 256);
   MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //  2281 stx x4,x5, [scratch+29312]           mlkem.py:21 > transforms.py:47
+  AMX(2, x6); //  2281 stx x4,x5, [scratch+29312]           mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x700, 16);
-  AMX(9, x7); //  2279 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2279 extrv x[256] = z[0::2, 24]           mlkem.py:21 > transforms.py:48
   ADD(x14, x4, 2048);
   MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); //  2264 ldz z29, [scratch+7616]              mlkem.py:21 > transforms.py:45
+  AMX(4, x14); //  2264 ldz z29, [scratch+7616]              mlkem.py:21 > transforms.py:46
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x720, 16);
-  AMX(9, x15); //  2280 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2280 extrv x[320] = z[0::2, 25]           mlkem.py:21 > transforms.py:48
   ADD(x8, x4, 2560);
   MOVK(x8, 0x1f00, 48);
-  AMX(4, x8); //  2265 ldz z31, [scratch+8128]              mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2265 ldz z31, [scratch+8128]              mlkem.py:21 > transforms.py:46
   ADD(x4, x6, 128);
   MOVK(x4, 0x4600, 48);
-  AMX(2, x4); //  2283 stx x6,x7, [scratch+29440]           mlkem.py:21 > transforms.py:47
+  AMX(2, x4); //  2283 stx x6,x7, [scratch+29440]           mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x740, 16);
-  AMX(9, x9); //  2281 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2281 extrv x[384] = z[0::2, 26]           mlkem.py:21 > transforms.py:48
   ADD(x10, x10, 2560);
   MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //  2266 ldz z33, [scratch+8640]              mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2266 ldz z33, [scratch+8640]              mlkem.py:21 > transforms.py:46
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x760, 16);
-  AMX(9, x11); //  2282 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2282 extrv x[448] = z[0::2, 27]           mlkem.py:21 > transforms.py:48
   ADD(x12, x16, 2560);
   MOVK(x12, 0x2300, 48);
-  AMX(4, x12); //  2267 ldz z35, [scratch+9152]              mlkem.py:21 > transforms.py:45
+  AMX(4, x12); //  2267 ldz z35, [scratch+9152]              mlkem.py:21 > transforms.py:46
   ADD(x16, x6, 256);
-  AMX(3, x16); //  2285 sty y4,y5, [scratch+29568]           mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2285 sty y4,y5, [scratch+29568]           mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x780, 16);
-  AMX(9, x5); //  2283 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2283 extrv y[256] = z[0::2, 28]           mlkem.py:21 > transforms.py:48
   ADD(x13, x8, 1536);
   MOVK(x13, 0x2500, 48);
-  AMX(4, x13); //  2268 ldz z37, [scratch+9664]              mlkem.py:21 > transforms.py:45
+  AMX(4, x13); //  2268 ldz z37, [scratch+9664]              mlkem.py:21 > transforms.py:46
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x7a0, 16);
-  AMX(9, x6); //  2284 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2284 extrv y[320] = z[0::2, 29]           mlkem.py:21 > transforms.py:48
   ADD(x7, x8, 2048);
   MOVK(x7, 0x2700, 48);
-  AMX(4, x7); //  2269 ldz z39, [scratch+10176]             mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2269 ldz z39, [scratch+10176]             mlkem.py:21 > transforms.py:46
   ADD(x14, x4, 256);
-  AMX(3, x14); //  2287 sty y6,y7, [scratch+29696]           mlkem.py:21 > transforms.py:47
+  AMX(3, x14); //  2287 sty y6,y7, [scratch+29696]           mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x7c0, 16);
-  AMX(9, x15); //  2285 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2285 extrv y[384] = z[0::2, 30]           mlkem.py:21 > transforms.py:48
   ADD(x8, x8, 2560);
   MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //  2270 ldz z41, [scratch+10688]             mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2270 ldz z41, [scratch+10688]             mlkem.py:21 > transforms.py:46
   MOVZ(x4, 0x15c0, 0);
   MOVK(x4, 0x7e0, 16);
-  AMX(9, x4); //  2286 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2286 extrv y[448] = z[0::2, 31]           mlkem.py:21 > transforms.py:48
   ADD(x9, x10, 2560);
   MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //  2271 ldz z43, [scratch+11200]             mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2271 ldz z43, [scratch+11200]             mlkem.py:21 > transforms.py:46
   ADD(x10, x10, 3072);
   MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //  2272 ldz z45, [scratch+11712]             mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2272 ldz z45, [scratch+11712]             mlkem.py:21 > transforms.py:46
   ADD(x11, x12, 3072);
   MOVK(x11, 0x2f00, 48);
-  AMX(4, x11); //  2273 ldz z47, [scratch+12224]             mlkem.py:21 > transforms.py:45
+  AMX(4, x11); //  2273 ldz z47, [scratch+12224]             mlkem.py:21 > transforms.py:46
   ADD(x12, x16, 256);
   MOVK(x12, 0x4000, 48);
-  AMX(2, x12); //  2289 stx x0,x1, [scratch+29824]           mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2289 stx x0,x1, [scratch+29824]           mlkem.py:21 > transforms.py:48
   ADD(x16, x7, 2560);
   MOVK(x16, 0x3100, 48);
-  AMX(4, x16); //  2274 ldz z49, [scratch+12736]             mlkem.py:21 > transforms.py:45
+  AMX(4, x16); //  2274 ldz z49, [scratch+12736]             mlkem.py:21 > transforms.py:46
   ADD(x5, x7, 3072);
   MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //  2275 ldz z51, [scratch+13248]             mlkem.py:21 > transforms.py:45
+  AMX(4, x5); //  2275 ldz z51, [scratch+13248]             mlkem.py:21 > transforms.py:46
   ADD(x13, x12, 128);
   MOVK(x13, 0x4200, 48);
-  AMX(2, x13); //  2291 stx x2,x3, [scratch+29952]           mlkem.py:21 > transforms.py:47
+  AMX(2, x13); //  2291 stx x2,x3, [scratch+29952]           mlkem.py:21 > transforms.py:48
   ADD(x6, x7, 3584);
   MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //  2276 ldz z53, [scratch+13760]             mlkem.py:21 > transforms.py:45
+  AMX(4, x6); //  2276 ldz z53, [scratch+13760]             mlkem.py:21 > transforms.py:46
   ADD(x7, x7, 4096);
   MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //  2277 ldz z55, [scratch+14272]             mlkem.py:21 > transforms.py:45
+  AMX(4, x7); //  2277 ldz z55, [scratch+14272]             mlkem.py:21 > transforms.py:46
   ADD(x14, x12, 256);
-  AMX(3, x14); //  2293 sty y0,y1, [scratch+30080]           mlkem.py:21 > transforms.py:47
+  AMX(3, x14); //  2293 sty y0,y1, [scratch+30080]           mlkem.py:21 > transforms.py:48
   ADD(x15, x8, 4096);
   MOVK(x15, 0x3900, 48);
-  AMX(4, x15); //  2278 ldz z57, [scratch+14784]             mlkem.py:21 > transforms.py:45
+  AMX(4, x15); //  2278 ldz z57, [scratch+14784]             mlkem.py:21 > transforms.py:46
   ADD(x8, x9, 4096);
   MOVK(x8, 0x3b00, 48);
-  AMX(4, x8); //  2279 ldz z59, [scratch+15296]             mlkem.py:21 > transforms.py:45
+  AMX(4, x8); //  2279 ldz z59, [scratch+15296]             mlkem.py:21 > transforms.py:46
   ADD(x4, x13, 256);
-  AMX(3, x4); //  2295 sty y2,y3, [scratch+30208]           mlkem.py:21 > transforms.py:47
+  AMX(3, x4); //  2295 sty y2,y3, [scratch+30208]           mlkem.py:21 > transforms.py:48
   ADD(x9, x10, 4096);
   MOVK(x9, 0x3d00, 48);
-  AMX(4, x9); //  2280 ldz z61, [scratch+15808]             mlkem.py:21 > transforms.py:45
+  AMX(4, x9); //  2280 ldz z61, [scratch+15808]             mlkem.py:21 > transforms.py:46
   ADD(x10, x11, 4096);
   MOVK(x10, 0x3f00, 48);
-  AMX(4, x10); //  2281 ldz z63, [scratch+16320]             mlkem.py:21 > transforms.py:45
+  AMX(4, x10); //  2281 ldz z63, [scratch+16320]             mlkem.py:21 > transforms.py:46
   ADD(x11, x12, 512);
   MOVK(x11, 0x4400, 48);
-  AMX(2, x11); //  2297 stx x4,x5, [scratch+30336]           mlkem.py:21 > transforms.py:47
+  AMX(2, x11); //  2297 stx x4,x5, [scratch+30336]           mlkem.py:21 > transforms.py:48
   ADD(x12, x12, 640);
   MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //  2299 stx x6,x7, [scratch+30464]           mlkem.py:21 > transforms.py:47
+  AMX(2, x12); //  2299 stx x6,x7, [scratch+30464]           mlkem.py:21 > transforms.py:48
   ADD(x16, x11, 256);
-  AMX(3, x16); //  2301 sty y4,y5, [scratch+30592]           mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2301 sty y4,y5, [scratch+30592]           mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x410, 16);
-  AMX(9, x5); //  2287 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2287 extrv x[0] = z[1::2, 0]              mlkem.py:21 > transforms.py:48
   ADD(x13, x12, 256);
-  AMX(3, x13); //  2303 sty y6,y7, [scratch+30720]           mlkem.py:21 > transforms.py:47
+  AMX(3, x13); //  2303 sty y6,y7, [scratch+30720]           mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x430, 16);
-  AMX(9, x6); //  2288 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2288 extrv x[64] = z[1::2, 1]             mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x450, 16);
-  AMX(9, x7); //  2289 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2289 extrv x[128] = z[1::2, 2]            mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x470, 16);
-  AMX(9, x14); //  2290 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2290 extrv x[192] = z[1::2, 3]            mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x490, 16);
-  AMX(9, x15); //  2291 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2291 extrv y[0] = z[1::2, 4]              mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4b0, 16);
-  AMX(9, x8); //  2292 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2292 extrv y[64] = z[1::2, 5]             mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1480, 0);
   MOVK(x4, 0x4d0, 16);
-  AMX(9, x4); //  2293 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2293 extrv y[128] = z[1::2, 6]            mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(9, x9); //  2294 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2294 extrv y[192] = z[1::2, 7]            mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x510, 16);
-  AMX(9, x10); //  2295 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2295 extrv x[256] = z[1::2, 8]            mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x530, 16);
-  AMX(9, x11); //  2296 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2296 extrv x[320] = z[1::2, 9]            mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1180, 0);
   MOVK(x12, 0x550, 16);
-  AMX(9, x12); //  2297 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2297 extrv x[384] = z[1::2, 10]           mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x570, 16);
-  AMX(9, x16); //  2298 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2298 extrv x[448] = z[1::2, 11]           mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x590, 16);
-  AMX(9, x5); //  2299 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2299 extrv y[256] = z[1::2, 12]           mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5b0, 16);
-  AMX(9, x13); //  2300 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2300 extrv y[320] = z[1::2, 13]           mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x5d0, 16);
-  AMX(9, x6); //  2301 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2301 extrv y[384] = z[1::2, 14]           mlkem.py:21 > transforms.py:48
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x5f0, 16);
-  AMX(9, x7); //  2302 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:47
+  AMX(9, x7); //  2302 extrv y[448] = z[1::2, 15]           mlkem.py:21 > transforms.py:48
   ADD(x14, x2, 2176);
   ADD(x14, x14, 28672);
   MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //  2305 stx x0,x1, [scratch+30848]           mlkem.py:21 > transforms.py:47
+  AMX(2, x14); //  2305 stx x0,x1, [scratch+30848]           mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x610, 16);
-  AMX(9, x15); //  2303 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2303 extrv x[0] = z[1::2, 16]             mlkem.py:21 > transforms.py:48
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x630, 16);
-  AMX(9, x8); //  2304 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:47
+  AMX(9, x8); //  2304 extrv x[64] = z[1::2, 17]            mlkem.py:21 > transforms.py:48
   ADD(x4, x14, 128);
   MOVK(x4, 0x4200, 48);
-  AMX(2, x4); //  2307 stx x2,x3, [scratch+30976]           mlkem.py:21 > transforms.py:47
+  AMX(2, x4); //  2307 stx x2,x3, [scratch+30976]           mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x650, 16);
-  AMX(9, x9); //  2305 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2305 extrv x[128] = z[1::2, 18]           mlkem.py:21 > transforms.py:48
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x670, 16);
-  AMX(9, x10); //  2306 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:47
+  AMX(9, x10); //  2306 extrv x[192] = z[1::2, 19]           mlkem.py:21 > transforms.py:48
   ADD(x11, x14, 256);
-  AMX(3, x11); //  2309 sty y0,y1, [scratch+31104]           mlkem.py:21 > transforms.py:47
+  AMX(3, x11); //  2309 sty y0,y1, [scratch+31104]           mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x690, 16);
-  AMX(9, x12); //  2307 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2307 extrv y[0] = z[1::2, 20]             mlkem.py:21 > transforms.py:48
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x6b0, 16);
-  AMX(9, x16); //  2308 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:47
+  AMX(9, x16); //  2308 extrv y[64] = z[1::2, 21]            mlkem.py:21 > transforms.py:48
   ADD(x5, x4, 256);
-  AMX(3, x5); //  2311 sty y2,y3, [scratch+31232]           mlkem.py:21 > transforms.py:47
+  AMX(3, x5); //  2311 sty y2,y3, [scratch+31232]           mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x6d0, 16);
-  AMX(9, x13); //  2309 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2309 extrv y[128] = z[1::2, 22]           mlkem.py:21 > transforms.py:48
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x6f0, 16);
-  AMX(9, x6); //  2310 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:47
+  AMX(9, x6); //  2310 extrv y[192] = z[1::2, 23]           mlkem.py:21 > transforms.py:48
   ADD(x7, x14, 512);
   MOVK(x7, 0x4400, 48);
-  AMX(2, x7); //  2313 stx x4,x5, [scratch+31360]           mlkem.py:21 > transforms.py:47
+  AMX(2, x7); //  2313 stx x4,x5, [scratch+31360]           mlkem.py:21 > transforms.py:48
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x710, 16);
-  AMX(9, x14); //  2311 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:47
+  AMX(9, x14); //  2311 extrv x[256] = z[1::2, 24]           mlkem.py:21 > transforms.py:48
   MOVZ(x15, 0x1140, 0);
   MOVK(x15, 0x730, 16);
-  AMX(9, x15); //  2312 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:47
+  AMX(9, x15); //  2312 extrv x[320] = z[1::2, 25]           mlkem.py:21 > transforms.py:48
   ADD(x8, x11, 384);
   MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //  2315 stx x6,x7, [scratch+31488]           mlkem.py:21 > transforms.py:47
+  AMX(2, x8); //  2315 stx x6,x7, [scratch+31488]           mlkem.py:21 > transforms.py:48
   MOVZ(x4, 0x1180, 0);
   MOVK(x4, 0x750, 16);
-  AMX(9, x4); //  2313 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:47
+  AMX(9, x4); //  2313 extrv x[384] = z[1::2, 26]           mlkem.py:21 > transforms.py:48
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x770, 16);
-  AMX(9, x9); //  2314 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:47
+  AMX(9, x9); //  2314 extrv x[448] = z[1::2, 27]           mlkem.py:21 > transforms.py:48
   ADD(x10, x7, 256);
-  AMX(3, x10); //  2317 sty y4,y5, [scratch+31616]           mlkem.py:21 > transforms.py:47
+  AMX(3, x10); //  2317 sty y4,y5, [scratch+31616]           mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x790, 16);
-  AMX(9, x11); //  2315 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:47
+  AMX(9, x11); //  2315 extrv y[256] = z[1::2, 28]           mlkem.py:21 > transforms.py:48
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x7b0, 16);
-  AMX(9, x12); //  2316 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:47
+  AMX(9, x12); //  2316 extrv y[320] = z[1::2, 29]           mlkem.py:21 > transforms.py:48
   ADD(x16, x8, 256);
-  AMX(3, x16); //  2319 sty y6,y7, [scratch+31744]           mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2319 sty y6,y7, [scratch+31744]           mlkem.py:21 > transforms.py:48
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x7d0, 16);
-  AMX(9, x5); //  2317 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:47
+  AMX(9, x5); //  2317 extrv y[384] = z[1::2, 30]           mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x7f0, 16);
-  AMX(9, x13); //  2318 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:47
+  AMX(9, x13); //  2318 extrv y[448] = z[1::2, 31]           mlkem.py:21 > transforms.py:48
   ADD(x6, x7, 512);
   MOVK(x6, 0x4000, 48);
-  AMX(2, x6); //  2321 stx x0,x1, [scratch+31872]           mlkem.py:21 > transforms.py:47
+  AMX(2, x6); //  2321 stx x0,x1, [scratch+31872]           mlkem.py:21 > transforms.py:48
   ADD(x7, x7, 640);
   MOVK(x7, 0x4200, 48);
-  AMX(2, x7); //  2323 stx x2,x3, [scratch+32000]           mlkem.py:21 > transforms.py:47
+  AMX(2, x7); //  2323 stx x2,x3, [scratch+32000]           mlkem.py:21 > transforms.py:48
   ADD(x14, x3, 2176);
   MOVK(x14, 0x5000, 48);
-  AMX(0, x14); //  2300 ldx x0,x1,x2,x3, [constants+2176]    mlkem.py:21 > transforms.py:51
+  AMX(0, x14); //  2300 ldx x0,x1,x2,x3, [constants+2176]    mlkem.py:21 > transforms.py:52
   ADD(x15, x6, 256);
-  AMX(3, x15); //  2325 sty y0,y1, [scratch+32128]           mlkem.py:21 > transforms.py:47
+  AMX(3, x15); //  2325 sty y0,y1, [scratch+32128]           mlkem.py:21 > transforms.py:48
   ADD(x8, x7, 256);
-  AMX(3, x8); //  2327 sty y2,y3, [scratch+32256]           mlkem.py:21 > transforms.py:47
+  AMX(3, x8); //  2327 sty y2,y3, [scratch+32256]           mlkem.py:21 > transforms.py:48
   ADD(x4, x2, 128);
   ADD(x4, x4, 16384);
   MOVK(x4, 0x5000, 48);
-  AMX(1, x4); //  2304 ldy y0,y1,y2,y3, [scratch+16512]     mlkem.py:21 > transforms.py:51
+  AMX(1, x4); //  2304 ldy y0,y1,y2,y3, [scratch+16512]     mlkem.py:21 > transforms.py:52
   ADD(x9, x10, 768);
-  AMX(2, x9); //  2329 stx x4,x5, [scratch+32384]           mlkem.py:21 > transforms.py:47
+  AMX(2, x9); //  2329 stx x4,x5, [scratch+32384]           mlkem.py:21 > transforms.py:48
   ADD(x10, x16, 768);
-  AMX(2, x10); //  2331 stx x6,x7, [scratch+32512]           mlkem.py:21 > transforms.py:47
+  AMX(2, x10); //  2331 stx x6,x7, [scratch+32512]           mlkem.py:21 > transforms.py:48
   MOVZ(x11, 0x800, 16);
   MOVK(x11, 0x4000, 48);
-  AMX(14, x11); //  2319 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:51
+  AMX(14, x11); //  2319 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:52
   ADD(x12, x3, 2432);
   MOVK(x12, 0x5400, 48);
-  AMX(0, x12); //  2308 ldx x4,x5,x6,x7, [constants+2432]    mlkem.py:21 > transforms.py:51
+  AMX(0, x12); //  2308 ldx x4,x5,x6,x7, [constants+2432]    mlkem.py:21 > transforms.py:52
   ADD(x16, x9, 256);
-  AMX(3, x16); //  2333 sty y4,y5, [scratch+32640]           mlkem.py:21 > transforms.py:47
+  AMX(3, x16); //  2333 sty y4,y5, [scratch+32640]           mlkem.py:21 > transforms.py:48
   ADD(x5, x10, 256);
-  AMX(3, x5); //  2335 sty y6,y7, [scratch+32768]           mlkem.py:21 > transforms.py:47
+  AMX(3, x5); //  2335 sty y6,y7, [scratch+32768]           mlkem.py:21 > transforms.py:48
   MOVZ(x13, 0x40, 0);
   MOVK(x13, 0x401, 16);
   MOVK(x13, 0xc00, 32);
   MOVK(x13, 0x8000, 48);
-  AMX(20, x13); //  2323 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x13); //  2323 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   ADD(x6, x4, 256);
   MOVK(x6, 0x5400, 48);
-  AMX(1, x6); //  2312 ldy y4,y5,y6,y7, [scratch+16768]     mlkem.py:21 > transforms.py:51
+  AMX(1, x6); //  2312 ldy y4,y5,y6,y7, [scratch+16768]     mlkem.py:21 > transforms.py:52
   ADD(x7, x13, 64);
   ADD(x7, x7, 65536);
-  AMX(20, x7); //  2327 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x7); //  2327 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
   ADD(x14, x13, 128);
   ADD(x14, x14, 131072);
-  AMX(20, x14); //  2331 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x14); //  2331 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   ADD(x15, x3, 2688);
   MOVK(x15, 0x5000, 48);
-  AMX(0, x15); //  2316 ldx x0,x1,x2,x3, [constants+2688]    mlkem.py:21 > transforms.py:51
+  AMX(0, x15); //  2316 ldx x0,x1,x2,x3, [constants+2688]    mlkem.py:21 > transforms.py:52
   ADD(x8, x13, 192);
   ADD(x8, x8, 196608);
-  AMX(20, x8); //  2335 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x8); //  2335 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   ADD(x4, x4, 512);
-  AMX(1, x4); //  2320 ldy y0,y1,y2,y3, [scratch+17024]     mlkem.py:21 > transforms.py:51
+  AMX(1, x4); //  2320 ldy y0,y1,y2,y3, [scratch+17024]     mlkem.py:21 > transforms.py:52
   ADD(x9, x13, 256);
   ADD(x9, x9, 262144);
-  AMX(20, x9); //  2339 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x9); //  2339 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
   ADD(x10, x13, 320);
   ADD(x10, x10, 327680);
-  AMX(20, x10); //  2343 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x10); //  2343 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
   ADD(x11, x13, 384);
   ADD(x11, x11, 393216);
-  AMX(20, x11); //  2347 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x11); //  2347 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   ADD(x12, x12, 512);
-  AMX(0, x12); //  2324 ldx x4,x5,x6,x7, [constants+2944]    mlkem.py:21 > transforms.py:51
+  AMX(0, x12); //  2324 ldx x4,x5,x6,x7, [constants+2944]    mlkem.py:21 > transforms.py:52
   ADD(x16, x13, -64);
   ADD(x16, x16, -65536);
-  AMX(20, x16); //  2351 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x16); //  2351 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   ADD(x5, x6, 512);
-  AMX(1, x5); //  2328 ldy y4,y5,y6,y7, [scratch+17280]     mlkem.py:21 > transforms.py:51
-  AMX(20, x13); //  2355 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x7); //  2359 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x14); //  2363 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x5); //  2328 ldy y4,y5,y6,y7, [scratch+17280]     mlkem.py:21 > transforms.py:52
+  AMX(20, x13); //  2355 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x7); //  2359 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x14); //  2363 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   ADD(x6, x15, 512);
-  AMX(0, x6); //  2332 ldx x0,x1,x2,x3, [constants+3200]    mlkem.py:21 > transforms.py:51
-  AMX(20, x8); //  2367 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  AMX(0, x6); //  2332 ldx x0,x1,x2,x3, [constants+3200]    mlkem.py:21 > transforms.py:52
+  AMX(20, x8); //  2367 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   ADD(x15, x4, 512);
-  AMX(1, x15); //  2336 ldy y0,y1,y2,y3, [scratch+17536]     mlkem.py:21 > transforms.py:51
-  AMX(20, x9); //  2371 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x10); //  2375 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x11); //  2379 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x15); //  2336 ldy y0,y1,y2,y3, [scratch+17536]     mlkem.py:21 > transforms.py:52
+  AMX(20, x9); //  2371 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x10); //  2375 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x11); //  2379 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   ADD(x4, x12, 512);
-  AMX(0, x4); //  2340 ldx x4,x5,x6,x7, [constants+3456]    mlkem.py:21 > transforms.py:51
-  AMX(20, x16); //  2383 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  AMX(0, x4); //  2340 ldx x4,x5,x6,x7, [constants+3456]    mlkem.py:21 > transforms.py:52
+  AMX(20, x16); //  2383 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   ADD(x12, x5, 512);
-  AMX(1, x12); //  2344 ldy y4,y5,y6,y7, [scratch+17792]     mlkem.py:21 > transforms.py:51
-  AMX(20, x13); //  2387 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x7); //  2391 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x14); //  2395 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x12); //  2344 ldy y4,y5,y6,y7, [scratch+17792]     mlkem.py:21 > transforms.py:52
+  AMX(20, x13); //  2387 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x7); //  2391 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x14); //  2395 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   ADD(x5, x6, 512);
-  AMX(0, x5); //  2348 ldx x0,x1,x2,x3, [constants+3712]    mlkem.py:21 > transforms.py:51
-  AMX(20, x8); //  2399 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  AMX(0, x5); //  2348 ldx x0,x1,x2,x3, [constants+3712]    mlkem.py:21 > transforms.py:52
+  AMX(20, x8); //  2399 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   ADD(x6, x15, 512);
-  AMX(1, x6); //  2352 ldy y0,y1,y2,y3, [scratch+18048]     mlkem.py:21 > transforms.py:51
-  AMX(20, x9); //  2403 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x10); //  2407 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x11); //  2411 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x6); //  2352 ldy y0,y1,y2,y3, [scratch+18048]     mlkem.py:21 > transforms.py:52
+  AMX(20, x9); //  2403 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x10); //  2407 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x11); //  2411 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   ADD(x15, x4, 512);
-  AMX(0, x15); //  2356 ldx x4,x5,x6,x7, [constants+3968]    mlkem.py:21 > transforms.py:51
-  AMX(20, x16); //  2415 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  AMX(0, x15); //  2356 ldx x4,x5,x6,x7, [constants+3968]    mlkem.py:21 > transforms.py:52
+  AMX(20, x16); //  2415 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   ADD(x4, x12, 512);
-  AMX(1, x4); //  2360 ldy y4,y5,y6,y7, [scratch+18304]     mlkem.py:21 > transforms.py:51
-  AMX(20, x13); //  2419 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x4); //  2360 ldy y4,y5,y6,y7, [scratch+18304]     mlkem.py:21 > transforms.py:52
+  AMX(20, x13); //  2419 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   ADD(x12, x3, 2112);
-  AMX(1, x12); //  2364 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-  AMX(20, x7); //  2423 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x14); //  2427 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x8); //  2431 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x9); //  2435 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x10); //  2439 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x11); //  2443 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x12); //  2364 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+  AMX(20, x7); //  2423 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x14); //  2427 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x8); //  2431 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x9); //  2435 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x10); //  2439 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x11); //  2443 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   MOVZ(x5, 0x5800, 0);
   MOVK(x5, 0x400, 16);
-  AMX(8, x5); //  2449 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+  AMX(8, x5); //  2449 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
   MOVZ(x6, 0x5840, 0);
   MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2450 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x6); //  2450 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   MOVZ(x15, 0x5880, 0);
   MOVK(x15, 0x480, 16);
-  AMX(8, x15); //  2451 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x15); //  2451 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   MOVZ(x16, 0x58c0, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  2452 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x16); //  2452 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x4, 0x5900, 0);
   MOVK(x4, 0x500, 16);
-  AMX(8, x4); //  2453 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x4); //  2453 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x13, 0x5940, 0);
   MOVK(x13, 0x540, 16);
-  AMX(8, x13); //  2454 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x13); //  2454 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x12, 0x5980, 0);
   MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  2455 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x12); //  2455 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x7, 0x59c0, 0);
   MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //  2456 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x7); //  2456 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x14, 0xb000, 32);
   MOVK(x14, 0x8000, 48);
-  AMX(18, x14); //  2466 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x14); //  2466 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x5, 0x600, 16);
-  AMX(8, x5); //  2457 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x5); //  2457 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   ADD(x8, x14, 4259840);
-  AMX(18, x8); //  2467 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x8); //  2467 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x6, 0x640, 16);
-  AMX(8, x6); //  2458 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x6); //  2458 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
   ADD(x9, x14, 8519680);
-  AMX(18, x9); //  2468 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x9); //  2468 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x15, 0x680, 16);
-  AMX(8, x15); //  2459 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x15); //  2459 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x10, x14, 12779520);
-  AMX(18, x10); //  2469 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //  2469 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //  2460 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x16); //  2460 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x14, 0x104, 16);
-  AMX(18, x14); //  2470 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x14); //  2470 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x11, 0x5900, 0);
   MOVK(x11, 0x700, 16);
-  AMX(8, x11); //  2461 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x11); //  2461 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x8, 0x145, 16);
-  AMX(18, x8); //  2471 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x8); //  2471 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x7, 0x5940, 0);
   MOVK(x7, 0x740, 16);
-  AMX(8, x7); //  2462 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x7); //  2462 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x9, 0x186, 16);
-  AMX(18, x9); //  2472 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x9); //  2472 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x5, 0x5980, 0);
   MOVK(x5, 0x780, 16);
-  AMX(8, x5); //  2463 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x5); //  2463 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x10, 0x1c7, 16);
-  AMX(18, x10); //  2473 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //  2473 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x6, 0x59c0, 0);
   MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //  2464 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x6); //  2464 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x15, x14, 16515072);
-  AMX(18, x15); //  2474 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x15); //  2474 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x14, 0x241, 16);
-  AMX(18, x14); //  2475 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x14); //  2475 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x8, 0x282, 16);
-  AMX(18, x8); //  2476 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x8); //  2476 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x9, 0x2c3, 16);
-  AMX(18, x9); //  2477 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x9); //  2477 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x10, 0x304, 16);
-  AMX(18, x10); //  2478 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //  2478 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x14, 0x345, 16);
-  AMX(18, x14); //  2479 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x14); //  2479 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x15, 0x386, 16);
-  AMX(18, x15); //  2480 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x15); //  2480 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x8, 0x3c7, 16);
-  AMX(18, x8); //  2481 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x8); //  2481 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x5, 0x1000, 32);
   MOVK(x5, 0xa002, 48);
-  AMX(20, x5); //  2485 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x5); //  2485 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x6, x5, 1048576);
-  AMX(20, x6); //  2489 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x6); //  2489 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x9, x5, 2097152);
-  AMX(20, x9); //  2493 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x9); //  2493 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x10, x5, 3145728);
-  AMX(20, x10); //  2497 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x10); //  2497 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   MOVZ(x14, 0x5800, 0);
   MOVK(x14, 0x400, 16);
-  AMX(8, x14); //  2503 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+  AMX(8, x14); //  2503 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
   MOVZ(x15, 0x5840, 0);
   MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  2504 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+  AMX(8, x15); //  2504 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
   MOVZ(x8, 0x5880, 0);
   MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  2505 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x8); //  2505 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
   MOVZ(x5, 0x58c0, 0);
   MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //  2506 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
-  AMX(8, x4); //  2507 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
-  AMX(8, x13); //  2508 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
-  AMX(8, x12); //  2509 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x5); //  2506 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
+  AMX(8, x4); //  2507 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
+  AMX(8, x13); //  2508 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
+  AMX(8, x12); //  2509 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x6, 0x59c0, 0);
   MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  2510 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x6); //  2510 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x9, 0xb000, 32);
   MOVK(x9, 0x8000, 48);
-  AMX(18, x9); //  2520 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x9); //  2520 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x14, 0x600, 16);
-  AMX(8, x14); //  2511 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+  AMX(8, x14); //  2511 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
   ADD(x10, x9, 4259840);
-  AMX(18, x10); //  2521 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x10); //  2521 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x15, 0x640, 16);
-  AMX(8, x15); //  2512 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x15); //  2512 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   ADD(x8, x9, 8519680);
-  AMX(18, x8); //  2522 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x8); //  2522 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x5, 0x5880, 0);
   MOVK(x5, 0x680, 16);
-  AMX(8, x5); //  2513 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x5); //  2513 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x4, x9, 12779520);
-  AMX(18, x4); //  2523 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x16); //  2514 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //  2523 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x16); //  2514 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x9, 0x104, 16);
-  AMX(18, x9); //  2524 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x11); //  2515 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(18, x9); //  2524 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x11); //  2515 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x13, x4, 8519680);
-  AMX(18, x13); //  2525 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x7); //  2516 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(18, x13); //  2525 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x7); //  2516 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x12, x4, 12779520);
-  AMX(18, x12); //  2526 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x12); //  2526 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x6, 0x5980, 0);
   MOVK(x6, 0x780, 16);
-  AMX(8, x6); //  2517 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x6); //  2517 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x4, 0x1c7, 16);
-  AMX(18, x4); //  2527 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //  2527 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x14, 0x59c0, 0);
   MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //  2518 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x14); //  2518 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x10, 0x4c40, 0);
   MOVK(x10, 0x400, 16);
   MOVK(x10, 0x2200, 48);
-  AMX(8, x10); //  2526 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x10); //  2526 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x15, x10, 64);
   ADD(x15, x15, 2097152);
-  AMX(8, x15); //  2527 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //  2527 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   MOVK(x8, 0x200, 16);
-  AMX(18, x8); //  2528 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x8); //  2528 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x5, x10, 128);
   ADD(x5, x5, 4194304);
-  AMX(8, x5); //  2528 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //  2528 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   MOVK(x9, 0x241, 16);
-  AMX(18, x9); //  2529 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x9); //  2529 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x16, x10, 192);
   ADD(x16, x16, 6291456);
-  AMX(8, x16); //  2529 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //  2529 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x11, x4, 12255232);
-  AMX(18, x11); //  2530 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x11); //  2530 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x13, x10, 256);
   ADD(x13, x13, 8388608);
-  AMX(8, x13); //  2530 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  2530 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x7, x4, 16515072);
-  AMX(18, x7); //  2531 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x7); //  2531 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x12, x10, 320);
   ADD(x12, x12, 10485760);
-  AMX(8, x12); //  2531 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x12); //  2531 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x4, 0x304, 16);
-  AMX(18, x4); //  2532 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //  2532 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x6, x10, 384);
   ADD(x6, x6, 12582912);
-  AMX(8, x6); //  2532 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //  2532 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x8, 0x345, 16);
-  AMX(18, x8); //  2533 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x8); //  2533 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x9, 0x386, 16);
-  AMX(18, x9); //  2534 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x9); //  2534 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x14, x4, 12779520);
-  AMX(18, x14); //  2535 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x14); //  2535 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x10, x10, 4032);
   ADD(x10, x10, 14675968);
-  AMX(8, x10); //  2533 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x10); //  2533 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x15, x3, 384);
   ADD(x15, x15, 4096);
   MOVK(x15, 0x5400, 48);
-  AMX(0, x15); //  2525 ldx x4,x5,x6,x7, [constants+4480]    mlkem.py:21 > transforms.py:51
+  AMX(0, x15); //  2525 ldx x4,x5,x6,x7, [constants+4480]    mlkem.py:21 > transforms.py:52
   ADD(x5, x0, 0);
   MOVK(x5, 0x100, 48);
-  AMX(3, x5); //  2543 sty y1, [out]                        mlkem.py:21 > reductions.py:69
+  AMX(3, x5); //  2543 sty y1, [out]                        mlkem.py:21 > reductions.py:73
   ADD(x16, x6, 3712);
   ADD(x16, x16, 4190208);
-  AMX(8, x16); //  2534 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //  2534 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x11, x0, 512);
   MOVK(x11, 0x200, 48);
-  AMX(3, x11); //  2544 sty y2, [out+512]                    mlkem.py:21 > reductions.py:69
+  AMX(3, x11); //  2544 sty y2, [out+512]                    mlkem.py:21 > reductions.py:73
   ADD(x13, x6, 3776);
   ADD(x13, x13, 6287360);
-  AMX(8, x13); //  2535 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  2535 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x6, 0x4800, 0);
   MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //  2541 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //  2541 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x7, x0, 1024);
   MOVK(x7, 0x300, 48);
-  AMX(3, x7); //  2545 sty y3, [out+1024]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x7); //  2545 sty y3, [out+1024]                   mlkem.py:21 > reductions.py:73
   ADD(x12, x10, 192);
   ADD(x12, x12, 6291456);
-  AMX(8, x12); //  2536 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x12); //  2536 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x4, x0, 1536);
   MOVK(x4, 0x400, 48);
-  AMX(3, x4); //  2546 sty y4, [out+1536]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //  2546 sty y4, [out+1536]                   mlkem.py:21 > reductions.py:73
   ADD(x8, x10, 256);
   ADD(x8, x8, 8388608);
-  AMX(8, x8); //  2537 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //  2537 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x9, x0, 2048);
   MOVK(x9, 0x500, 48);
-  AMX(3, x9); //  2547 sty y5, [out+2048]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //  2547 sty y5, [out+2048]                   mlkem.py:21 > reductions.py:73
   ADD(x14, x10, 320);
   ADD(x14, x14, 10485760);
-  AMX(8, x14); //  2538 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //  2538 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x0, 2560);
   MOVK(x10, 0x600, 48);
-  AMX(3, x10); //  2548 sty y6, [out+2560]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  2548 sty y6, [out+2560]                   mlkem.py:21 > reductions.py:73
   MOVK(x6, 0x4d80, 0);
   MOVK(x6, 0x5a0, 16);
-  AMX(8, x6); //  2539 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //  2539 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x15, x0, 3072);
   MOVK(x15, 0x700, 48);
-  AMX(3, x15); //  2549 sty y7, [out+3072]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x15); //  2549 sty y7, [out+3072]                   mlkem.py:21 > reductions.py:73
   ADD(x5, x8, 192);
   ADD(x5, x5, 6291456);
-  AMX(8, x5); //  2540 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //  2540 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x16, x0, 3584);
-  AMX(3, x16); //  2550 sty y0, [out+3584]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //  2550 sty y0, [out+3584]                   mlkem.py:21 > reductions.py:73
   ADD(x11, x8, 3840);
   ADD(x11, x11, 8384512);
-  AMX(8, x11); //  2542 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  2542 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x13, x0, 4096);
   MOVK(x13, 0x100, 48);
-  AMX(3, x13); //  2551 sty y1, [out+4096]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //  2551 sty y1, [out+4096]                   mlkem.py:21 > reductions.py:73
   ADD(x7, x8, 3904);
   ADD(x7, x7, 10481664);
-  AMX(8, x7); //  2543 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //  2543 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x12, x16, 1024);
   MOVK(x12, 0x200, 48);
-  AMX(3, x12); //  2552 sty y2, [out+4608]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  2552 sty y2, [out+4608]                   mlkem.py:21 > reductions.py:73
   ADD(x4, x8, 3968);
   ADD(x4, x4, 12578816);
-  AMX(8, x4); //  2544 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //  2544 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x8, x16, 12288);
-  AMX(2, x8); //  2558 stx x0, [out+15872]                  mlkem.py:21 > reductions.py:69
+  AMX(2, x8); //  2558 stx x0, [out+15872]                  mlkem.py:21 > reductions.py:73
   ADD(x9, x3, 128);
   ADD(x9, x9, 4096);
   MOVK(x9, 0x5000, 48);
-  AMX(0, x9); //  2533 ldx x0,x1,x2,x3, [constants+4224]    mlkem.py:21 > transforms.py:51
+  AMX(0, x9); //  2533 ldx x0,x1,x2,x3, [constants+4224]    mlkem.py:21 > transforms.py:52
   ADD(x14, x16, 1536);
   MOVK(x14, 0x300, 48);
-  AMX(3, x14); //  2553 sty y3, [out+5120]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //  2553 sty y3, [out+5120]                   mlkem.py:21 > reductions.py:73
   ADD(x10, x4, 64);
   ADD(x10, x10, 2097152);
-  AMX(8, x10); //  2545 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x10); //  2545 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x6, x16, 2048);
   MOVK(x6, 0x400, 48);
-  AMX(3, x6); //  2554 sty y4, [out+5632]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x6); //  2554 sty y4, [out+5632]                   mlkem.py:21 > reductions.py:73
   ADD(x15, x4, 128);
   ADD(x15, x15, 4194304);
-  AMX(8, x15); //  2546 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //  2546 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x5, x16, 2560);
   MOVK(x5, 0x500, 48);
-  AMX(3, x5); //  2555 sty y5, [out+6144]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x5); //  2555 sty y5, [out+6144]                   mlkem.py:21 > reductions.py:73
   ADD(x16, x4, 192);
   ADD(x16, x16, 6291456);
-  AMX(8, x16); //  2547 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //  2547 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x11, x13, 2560);
   MOVK(x11, 0x600, 48);
-  AMX(3, x11); //  2556 sty y6, [out+6656]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x11); //  2556 sty y6, [out+6656]                   mlkem.py:21 > reductions.py:73
   ADD(x13, x4, 256);
   ADD(x13, x13, 8388608);
-  AMX(8, x13); //  2548 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  2548 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x7, x5, 1024);
   MOVK(x7, 0x700, 48);
-  AMX(3, x7); //  2557 sty y7, [out+7168]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x7); //  2557 sty y7, [out+7168]                   mlkem.py:21 > reductions.py:73
   ADD(x12, x4, 320);
   ADD(x12, x12, 10485760);
-  AMX(8, x12); //  2549 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x12); //  2549 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x4, x8, -8192);
-  AMX(3, x4); //  2559 sty y0, [out+7680]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //  2559 sty y0, [out+7680]                   mlkem.py:21 > reductions.py:73
   ADD(x8, x10, 3904);
   ADD(x8, x8, 10481664);
-  AMX(8, x8); //  2550 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //  2550 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x9, x0, 8192);
   MOVK(x9, 0x100, 48);
-  AMX(3, x9); //  2560 sty y1, [out+8192]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //  2560 sty y1, [out+8192]                   mlkem.py:21 > reductions.py:73
   ADD(x14, x10, 3968);
   ADD(x14, x14, 12578816);
-  AMX(8, x14); //  2551 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //  2551 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x10, x9, 512);
   MOVK(x10, 0x200, 48);
-  AMX(3, x10); //  2561 sty y2, [out+8704]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  2561 sty y2, [out+8704]                   mlkem.py:21 > reductions.py:73
   ADD(x6, x12, 3776);
   ADD(x6, x6, 6287360);
-  AMX(8, x6); //  2552 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //  2552 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x15, x9, 1024);
   MOVK(x15, 0x300, 48);
-  AMX(3, x15); //  2562 sty y3, [out+9216]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x15); //  2562 sty y3, [out+9216]                   mlkem.py:21 > reductions.py:73
   ADD(x5, x12, 3840);
   ADD(x5, x5, 8384512);
-  AMX(8, x5); //  2553 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //  2553 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x16, x9, 1536);
   MOVK(x16, 0x400, 48);
-  AMX(3, x16); //  2563 sty y4, [out+9728]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //  2563 sty y4, [out+9728]                   mlkem.py:21 > reductions.py:73
   ADD(x11, x12, 3904);
   ADD(x11, x11, 10481664);
-  AMX(8, x11); //  2554 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  2554 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x13, x9, 2048);
   MOVK(x13, 0x500, 48);
-  AMX(3, x13); //  2564 sty y5, [out+10240]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //  2564 sty y5, [out+10240]                  mlkem.py:21 > reductions.py:73
   ADD(x7, x12, 3968);
   ADD(x7, x7, 12578816);
-  AMX(8, x7); //  2555 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //  2555 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x12, x9, 2560);
   MOVK(x12, 0x600, 48);
-  AMX(3, x12); //  2565 sty y6, [out+10752]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  2565 sty y6, [out+10752]                  mlkem.py:21 > reductions.py:73
   ADD(x4, x5, 192);
   ADD(x4, x4, 6291456);
-  AMX(8, x4); //  2556 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x4); //  2556 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x8, x9, 3072);
   MOVK(x8, 0x700, 48);
-  AMX(3, x8); //  2566 sty y7, [out+11264]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //  2566 sty y7, [out+11264]                  mlkem.py:21 > reductions.py:73
   ADD(x9, x5, 256);
   ADD(x9, x9, 8388608);
-  AMX(8, x9); //  2557 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x9); //  2557 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x14, x0, 3584);
   ADD(x14, x14, 8192);
-  AMX(3, x14); //  2567 sty y0, [out+11776]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //  2567 sty y0, [out+11776]                  mlkem.py:21 > reductions.py:73
   ADD(x10, x0, 12288);
   MOVK(x10, 0x100, 48);
-  AMX(3, x10); //  2568 sty y1, [out+12288]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  2568 sty y1, [out+12288]                  mlkem.py:21 > reductions.py:73
   ADD(x6, x10, 512);
   MOVK(x6, 0x200, 48);
-  AMX(3, x6); //  2569 sty y2, [out+12800]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x6); //  2569 sty y2, [out+12800]                  mlkem.py:21 > reductions.py:73
   ADD(x15, x15, 4096);
-  AMX(3, x15); //  2570 sty y3, [out+13312]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x15); //  2570 sty y3, [out+13312]                  mlkem.py:21 > reductions.py:73
   ADD(x5, x2, 2176);
   ADD(x5, x5, 16384);
   MOVK(x5, 0x5000, 48);
-  AMX(1, x5); //  2552 ldy y0,y1,y2,y3, [scratch+18560]     mlkem.py:21 > transforms.py:51
+  AMX(1, x5); //  2552 ldy y0,y1,y2,y3, [scratch+18560]     mlkem.py:21 > transforms.py:52
   ADD(x16, x16, 4096);
-  AMX(3, x16); //  2571 sty y4, [out+13824]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //  2571 sty y4, [out+13824]                  mlkem.py:21 > reductions.py:73
   ADD(x11, x13, 4096);
-  AMX(3, x11); //  2572 sty y5, [out+14336]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x11); //  2572 sty y5, [out+14336]                  mlkem.py:21 > reductions.py:73
   ADD(x13, x12, 4096);
-  AMX(3, x13); //  2573 sty y6, [out+14848]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //  2573 sty y6, [out+14848]                  mlkem.py:21 > reductions.py:73
   ADD(x7, x8, 4096);
-  AMX(3, x7); //  2574 sty y7, [out+15360]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x7); //  2574 sty y7, [out+15360]                  mlkem.py:21 > reductions.py:73
   ADD(x12, x5, 256);
   MOVK(x12, 0x5400, 48);
-  AMX(1, x12); //  2556 ldy y4,y5,y6,y7, [scratch+18816]     mlkem.py:21 > transforms.py:51
+  AMX(1, x12); //  2556 ldy y4,y5,y6,y7, [scratch+18816]     mlkem.py:21 > transforms.py:52
   MOVZ(x4, 0x800, 16);
   MOVK(x4, 0x4000, 48);
-  AMX(14, x4); //  2558 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:51
+  AMX(14, x4); //  2558 mac16 z[:].32b = x[0] (*) y[0]       mlkem.py:21 > transforms.py:52
   MOVZ(x8, 0x40, 0);
   MOVK(x8, 0x401, 16);
   MOVK(x8, 0xc00, 32);
   MOVK(x8, 0x8000, 48);
-  AMX(20, x8); //  2562 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x8); //  2562 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   ADD(x9, x8, 64);
   ADD(x9, x9, 65536);
-  AMX(20, x9); //  2566 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x9); //  2566 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
   ADD(x14, x8, 128);
   ADD(x14, x14, 131072);
-  AMX(20, x14); //  2570 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x14); //  2570 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   ADD(x10, x3, 640);
   ADD(x10, x10, 4096);
   MOVK(x10, 0x5000, 48);
-  AMX(0, x10); //  2560 ldx x0,x1,x2,x3, [constants+4736]    mlkem.py:21 > transforms.py:51
+  AMX(0, x10); //  2560 ldx x0,x1,x2,x3, [constants+4736]    mlkem.py:21 > transforms.py:52
   ADD(x6, x5, 512);
-  AMX(1, x6); //  2564 ldy y0,y1,y2,y3, [scratch+19072]     mlkem.py:21 > transforms.py:51
+  AMX(1, x6); //  2564 ldy y0,y1,y2,y3, [scratch+19072]     mlkem.py:21 > transforms.py:52
   ADD(x15, x8, 192);
   ADD(x15, x15, 196608);
-  AMX(20, x15); //  2574 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x15); //  2574 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   ADD(x5, x8, 256);
   ADD(x5, x5, 262144);
-  AMX(20, x5); //  2578 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x5); //  2578 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
   ADD(x16, x8, 320);
   ADD(x16, x16, 327680);
-  AMX(20, x16); //  2582 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x16); //  2582 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
   ADD(x11, x8, 384);
   ADD(x11, x11, 393216);
-  AMX(20, x11); //  2586 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x11); //  2586 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   ADD(x13, x10, 256);
   MOVK(x13, 0x5400, 48);
-  AMX(0, x13); //  2568 ldx x4,x5,x6,x7, [constants+4992]    mlkem.py:21 > transforms.py:51
+  AMX(0, x13); //  2568 ldx x4,x5,x6,x7, [constants+4992]    mlkem.py:21 > transforms.py:52
   ADD(x7, x12, 512);
-  AMX(1, x7); //  2572 ldy y4,y5,y6,y7, [scratch+19328]     mlkem.py:21 > transforms.py:51
+  AMX(1, x7); //  2572 ldy y4,y5,y6,y7, [scratch+19328]     mlkem.py:21 > transforms.py:52
   ADD(x12, x8, -64);
   ADD(x12, x12, -65536);
-  AMX(20, x12); //  2590 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x8); //  2594 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x9); //  2598 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x14); //  2602 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  AMX(20, x12); //  2590 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x8); //  2594 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x9); //  2598 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x14); //  2602 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   ADD(x4, x10, 512);
-  AMX(0, x4); //  2576 ldx x0,x1,x2,x3, [constants+5248]    mlkem.py:21 > transforms.py:51
+  AMX(0, x4); //  2576 ldx x0,x1,x2,x3, [constants+5248]    mlkem.py:21 > transforms.py:52
   ADD(x10, x6, 512);
-  AMX(1, x10); //  2580 ldy y0,y1,y2,y3, [scratch+19584]     mlkem.py:21 > transforms.py:51
-  AMX(20, x15); //  2606 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x5); //  2610 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x16); //  2614 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x11); //  2618 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x10); //  2580 ldy y0,y1,y2,y3, [scratch+19584]     mlkem.py:21 > transforms.py:52
+  AMX(20, x15); //  2606 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x5); //  2610 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x16); //  2614 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x11); //  2618 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   ADD(x6, x13, 512);
-  AMX(0, x6); //  2584 ldx x4,x5,x6,x7, [constants+5504]    mlkem.py:21 > transforms.py:51
+  AMX(0, x6); //  2584 ldx x4,x5,x6,x7, [constants+5504]    mlkem.py:21 > transforms.py:52
   ADD(x13, x7, 512);
-  AMX(1, x13); //  2588 ldy y4,y5,y6,y7, [scratch+19840]     mlkem.py:21 > transforms.py:51
-  AMX(20, x12); //  2622 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x8); //  2626 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x9); //  2630 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x14); //  2634 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x13); //  2588 ldy y4,y5,y6,y7, [scratch+19840]     mlkem.py:21 > transforms.py:52
+  AMX(20, x12); //  2622 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x8); //  2626 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x9); //  2630 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x14); //  2634 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
   ADD(x7, x4, 512);
-  AMX(0, x7); //  2592 ldx x0,x1,x2,x3, [constants+5760]    mlkem.py:21 > transforms.py:51
-  AMX(20, x15); //  2638 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+  AMX(0, x7); //  2592 ldx x0,x1,x2,x3, [constants+5760]    mlkem.py:21 > transforms.py:52
+  AMX(20, x15); //  2638 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
   ADD(x4, x10, 512);
-  AMX(1, x4); //  2596 ldy y0,y1,y2,y3, [scratch+20096]     mlkem.py:21 > transforms.py:51
-  AMX(20, x5); //  2642 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x16); //  2646 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x11); //  2650 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x4); //  2596 ldy y0,y1,y2,y3, [scratch+20096]     mlkem.py:21 > transforms.py:52
+  AMX(20, x5); //  2642 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x16); //  2646 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x11); //  2650 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   ADD(x10, x6, 512);
-  AMX(0, x10); //  2600 ldx x4,x5,x6,x7, [constants+6016]    mlkem.py:21 > transforms.py:51
-  AMX(20, x12); //  2654 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:51
+  AMX(0, x10); //  2600 ldx x4,x5,x6,x7, [constants+6016]    mlkem.py:21 > transforms.py:52
+  AMX(20, x12); //  2654 matint z[:].32b += x[0].i16 (*) y[0].i16 mlkem.py:21 > transforms.py:52
   ADD(x6, x13, 512);
-  AMX(1, x6); //  2604 ldy y4,y5,y6,y7, [scratch+20352]     mlkem.py:21 > transforms.py:51
-  AMX(20, x8); //  2658 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x6); //  2604 ldy y4,y5,y6,y7, [scratch+20352]     mlkem.py:21 > transforms.py:52
+  AMX(20, x8); //  2658 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
   ADD(x13, x3, 2112);
-  AMX(1, x13); //  2608 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:65
-  AMX(20, x9); //  2662 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x14); //  2666 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x15); //  2670 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x5); //  2674 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x16); //  2678 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:51
-  AMX(20, x11); //  2682 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:51
+  AMX(1, x13); //  2608 ldy y0, [constants+2112]             mlkem.py:21 > reductions.py:69
+  AMX(20, x9); //  2662 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x14); //  2666 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x15); //  2670 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x5); //  2674 matint z[:].32b += x[320].i16 (*) y[320].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x16); //  2678 matint z[:].32b += x[384].i16 (*) y[384].i16 mlkem.py:21 > transforms.py:52
+  AMX(20, x11); //  2682 matint z[:].32b += x[448].i16 (*) y[448].i16 mlkem.py:21 > transforms.py:52
   MOVZ(x7, 0x5800, 0);
   MOVK(x7, 0x400, 16);
-  AMX(8, x7); //  2688 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+  AMX(8, x7); //  2688 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
   MOVZ(x4, 0x5840, 0);
   MOVK(x4, 0x440, 16);
-  AMX(8, x4); //  2689 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x4); //  2689 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:69
   MOVZ(x10, 0x5880, 0);
   MOVK(x10, 0x480, 16);
-  AMX(8, x10); //  2690 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x10); //  2690 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
   MOVZ(x12, 0x58c0, 0);
   MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //  2691 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x12); //  2691 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x6, 0x5900, 0);
   MOVK(x6, 0x500, 16);
-  AMX(8, x6); //  2692 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x6); //  2692 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x8, 0x5940, 0);
   MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  2693 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x8); //  2693 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x13, 0x5980, 0);
   MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  2694 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x13); //  2694 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x9, 0x59c0, 0);
   MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  2695 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x9); //  2695 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:69
   MOVZ(x14, 0xb000, 32);
   MOVK(x14, 0x8000, 48);
-  AMX(18, x14); //  2705 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x14); //  2705 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x7, 0x600, 16);
-  AMX(8, x7); //  2696 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+  AMX(8, x7); //  2696 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
   ADD(x15, x14, 4259840);
-  AMX(18, x15); //  2706 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x15); //  2706 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x4, 0x640, 16);
-  AMX(8, x4); //  2697 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:65
+  AMX(8, x4); //  2697 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:69
   ADD(x5, x14, 8519680);
-  AMX(18, x5); //  2707 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x5); //  2707 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x10, 0x680, 16);
-  AMX(8, x10); //  2698 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x10); //  2698 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x16, x14, 12779520);
-  AMX(18, x16); //  2708 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x16); //  2708 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //  2699 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x12); //  2699 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x14, 0x104, 16);
-  AMX(18, x14); //  2709 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x14); //  2709 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x11, 0x5900, 0);
   MOVK(x11, 0x700, 16);
-  AMX(8, x11); //  2700 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x11); //  2700 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x13, x5, 12779520);
-  AMX(18, x13); //  2710 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x13); //  2710 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x9, 0x5940, 0);
   MOVK(x9, 0x740, 16);
-  AMX(8, x9); //  2701 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x9); //  2701 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
   MOVK(x5, 0x186, 16);
-  AMX(18, x5); //  2711 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x5); //  2711 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x7, 0x5980, 0);
   MOVK(x7, 0x780, 16);
-  AMX(8, x7); //  2702 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x7); //  2702 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x15, x14, 12779520);
-  AMX(18, x15); //  2712 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x15); //  2712 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x4, 0x59c0, 0);
   MOVK(x4, 0x7c0, 16);
-  AMX(8, x4); //  2703 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+  AMX(8, x4); //  2703 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
   ADD(x10, x14, 16515072);
-  AMX(18, x10); //  2713 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //  2713 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x14, 0x241, 16);
-  AMX(18, x14); //  2714 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x14); //  2714 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x16, 0x282, 16);
-  AMX(18, x16); //  2715 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x16); //  2715 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x5, 0x2c3, 16);
-  AMX(18, x5); //  2716 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x5); //  2716 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x10, 0x304, 16);
-  AMX(18, x10); //  2717 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x10); //  2717 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x13, 0x345, 16);
-  AMX(18, x13); //  2718 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x13); //  2718 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x14, 0x386, 16);
-  AMX(18, x14); //  2719 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x14); //  2719 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVK(x15, 0x3c7, 16);
-  AMX(18, x15); //  2720 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:65
+  AMX(18, x15); //  2720 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:69
   MOVZ(x7, 0x1000, 32);
   MOVK(x7, 0xa002, 48);
-  AMX(20, x7); //  2724 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x7); //  2724 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x4, x7, 1048576);
-  AMX(20, x4); //  2728 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x4); //  2728 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x16, x7, 2097152);
-  AMX(20, x16); //  2732 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x16); //  2732 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   ADD(x5, x7, 3145728);
-  AMX(20, x5); //  2736 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+  AMX(20, x5); //  2736 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
   MOVZ(x10, 0x5800, 0);
   MOVK(x10, 0x400, 16);
-  AMX(8, x10); //  2742 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:67
+  AMX(8, x10); //  2742 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:71
   MOVZ(x13, 0x5840, 0);
   MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  2743 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:67
+  AMX(8, x13); //  2743 extrh x[64] = z[4].u32 8b            mlkem.py:21 > reductions.py:71
   MOVZ(x14, 0x5880, 0);
   MOVK(x14, 0x480, 16);
-  AMX(8, x14); //  2744 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x14); //  2744 extrh x[128] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
   MOVZ(x15, 0x58c0, 0);
   MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  2745 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
-  AMX(8, x6); //  2746 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
-  AMX(8, x8); //  2747 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x15); //  2745 extrh x[192] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
+  AMX(8, x6); //  2746 extrh x[256] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
+  AMX(8, x8); //  2747 extrh x[320] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x7, 0x5980, 0);
   MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  2748 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x7); //  2748 extrh x[384] = z[24].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x4, 0x59c0, 0);
   MOVK(x4, 0x5c0, 16);
-  AMX(8, x4); //  2749 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x4); //  2749 extrh x[448] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x16, 0xb000, 32);
   MOVK(x16, 0x8000, 48);
-  AMX(18, x16); //  2759 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x16); //  2759 vecint z[0:4].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x10, 0x600, 16);
-  AMX(8, x10); //  2750 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:67
+  AMX(8, x10); //  2750 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:71
   ADD(x5, x16, 4259840);
-  AMX(18, x5); //  2760 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x5); //  2760 vecint z[4:8].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x13, 0x640, 16);
-  AMX(8, x13); //  2751 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:67
+  AMX(8, x13); //  2751 extrh x[64] = z[36].u32 8b           mlkem.py:21 > reductions.py:71
   ADD(x14, x16, 8519680);
-  AMX(18, x14); //  2761 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x14); //  2761 vecint z[8:12].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVZ(x15, 0x5880, 0);
   MOVK(x15, 0x680, 16);
-  AMX(8, x15); //  2752 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x15); //  2752 extrh x[128] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x6, x16, 12779520);
-  AMX(18, x6); //  2762 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x12); //  2753 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(18, x6); //  2762 vecint z[12:16].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x12); //  2753 extrh x[192] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x16, 0x104, 16);
-  AMX(18, x16); //  2763 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x11); //  2754 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(18, x16); //  2763 vecint z[16:20].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x11); //  2754 extrh x[256] = z[48].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x5, 0x145, 16);
-  AMX(18, x5); //  2764 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
-  AMX(8, x9); //  2755 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(18, x5); //  2764 vecint z[20:24].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
+  AMX(8, x9); //  2755 extrh x[320] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
   ADD(x8, x6, 12779520);
-  AMX(18, x8); //  2765 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x8); //  2765 vecint z[24:28].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x7, 0x780, 16);
-  AMX(8, x7); //  2756 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x7); //  2756 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
   MOVK(x6, 0x1c7, 16);
-  AMX(18, x6); //  2766 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x6); //  2766 vecint z[28:32].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x4, 0x7c0, 16);
-  AMX(8, x4); //  2757 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+  AMX(8, x4); //  2757 extrh x[448] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
   MOVZ(x10, 0x4c40, 0);
   MOVK(x10, 0x400, 16);
   MOVK(x10, 0x2200, 48);
-  AMX(8, x10); //  2765 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x10); //  2765 extrh y[64] = z[0].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x13, x10, 64);
   ADD(x13, x13, 2097152);
-  AMX(8, x13); //  2766 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  2766 extrh y[128] = z[2].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x14, x10, 128);
   ADD(x14, x14, 4194304);
-  AMX(8, x14); //  2767 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //  2767 extrh y[192] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x15, x10, 192);
   ADD(x15, x15, 6291456);
-  AMX(8, x15); //  2768 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //  2768 extrh y[256] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x12, x10, 256);
   ADD(x12, x12, 8388608);
-  AMX(8, x12); //  2769 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x12); //  2769 extrh y[320] = z[8].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x16, x10, 320);
   ADD(x16, x16, 10485760);
-  AMX(8, x16); //  2770 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //  2770 extrh y[384] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x11, x10, 384);
   ADD(x11, x11, 12582912);
-  AMX(8, x11); //  2771 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  2771 extrh y[448] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x5, x5, 12255232);
-  AMX(18, x5); //  2767 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x5); //  2767 vecint z[32:36].32b -= x[0].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x9, x6, 7995392);
-  AMX(18, x9); //  2768 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x9); //  2768 vecint z[36:40].32b -= x[64].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x8, x6, 12255232);
-  AMX(18, x8); //  2769 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x8); //  2769 vecint z[40:44].32b -= x[128].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x7, x6, 16515072);
-  AMX(18, x7); //  2770 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x7); //  2770 vecint z[44:48].32b -= x[192].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x6, 0x304, 16);
-  AMX(18, x6); //  2771 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x6); //  2771 vecint z[48:52].32b -= x[256].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   MOVK(x5, 0x345, 16);
-  AMX(18, x5); //  2772 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x5); //  2772 vecint z[52:56].32b -= x[320].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x4, x6, 8519680);
-  AMX(18, x4); //  2773 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x4); //  2773 vecint z[56:60].32b -= x[384].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x10, x6, 12779520);
-  AMX(18, x10); //  2774 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:67
+  AMX(18, x10); //  2774 vecint z[60:64].32b -= x[448].i8 * y[0].u16 mlkem.py:21 > reductions.py:71
   ADD(x13, x11, 3648);
   ADD(x13, x13, 2093056);
-  AMX(8, x13); //  2772 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x13); //  2772 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x14, x0, 64);
   MOVK(x14, 0x100, 48);
-  AMX(3, x14); //  2782 sty y1, [out+64]                     mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //  2782 sty y1, [out+64]                     mlkem.py:21 > reductions.py:73
   ADD(x15, x11, 3712);
   ADD(x15, x15, 4190208);
-  AMX(8, x15); //  2773 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //  2773 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x12, x0, 576);
   MOVK(x12, 0x200, 48);
-  AMX(3, x12); //  2783 sty y2, [out+576]                    mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  2783 sty y2, [out+576]                    mlkem.py:21 > reductions.py:73
   ADD(x16, x11, 3776);
   ADD(x16, x16, 6287360);
-  AMX(8, x16); //  2774 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //  2774 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x11, x0, 1088);
   MOVK(x11, 0x300, 48);
-  AMX(3, x11); //  2784 sty y3, [out+1088]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x11); //  2784 sty y3, [out+1088]                   mlkem.py:21 > reductions.py:73
   ADD(x9, x13, 192);
   ADD(x9, x9, 6291456);
-  AMX(8, x9); //  2775 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x9); //  2775 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x8, x0, 1600);
   MOVK(x8, 0x400, 48);
-  AMX(3, x8); //  2785 sty y4, [out+1600]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //  2785 sty y4, [out+1600]                   mlkem.py:21 > reductions.py:73
   ADD(x7, x13, 256);
   ADD(x7, x7, 8388608);
-  AMX(8, x7); //  2776 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //  2776 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x6, x0, 2112);
   MOVK(x6, 0x500, 48);
-  AMX(3, x6); //  2786 sty y5, [out+2112]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x6); //  2786 sty y5, [out+2112]                   mlkem.py:21 > reductions.py:73
   ADD(x5, x13, 320);
   ADD(x5, x5, 10485760);
-  AMX(8, x5); //  2777 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x5); //  2777 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x4, x0, 2624);
   MOVK(x4, 0x600, 48);
-  AMX(3, x4); //  2787 sty y6, [out+2624]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //  2787 sty y6, [out+2624]                   mlkem.py:21 > reductions.py:73
   ADD(x10, x13, 384);
   ADD(x10, x10, 12582912);
-  AMX(8, x10); //  2778 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x10); //  2778 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x13, x0, 3136);
   MOVK(x13, 0x700, 48);
-  AMX(3, x13); //  2788 sty y7, [out+3136]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //  2788 sty y7, [out+3136]                   mlkem.py:21 > reductions.py:73
   ADD(x14, x15, 384);
   ADD(x14, x14, 12582912);
-  AMX(8, x14); //  2779 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //  2779 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   MOVK(x15, 0x4800, 0);
   MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //  2780 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //  2780 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x12, x0, 3648);
-  AMX(3, x12); //  2789 sty y0, [out+3648]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  2789 sty y0, [out+3648]                   mlkem.py:21 > reductions.py:73
   ADD(x16, x16, 3968);
   ADD(x16, x16, 12578816);
-  AMX(8, x16); //  2781 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //  2781 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x11, x12, 512);
   MOVK(x11, 0x100, 48);
   ADD(x9, x3, 2176);
@@ -5020,457 +5020,457 @@ __attribute__((noinline)) static void amx_mlkem_ntt32_m3_body(uint64_t x0, uint6
   ADD(x4, x4, 65536);
   MOVZ(x10, 0x6, 0);
   do { // for i0 < 6
-    AMX(3, x11); //  2790 sty y1, [out+64*i0+4160]             mlkem.py:21 > reductions.py:69
-    AMX(8, x5); //  2782 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(3, x11); //  2790 sty y1, [out+64*i0+4160]             mlkem.py:21 > reductions.py:73
+    AMX(8, x5); //  2782 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x13, x11, 8192);
-    AMX(3, x13); //  2799 sty y1, [out+64*i0+12352]            mlkem.py:21 > reductions.py:69
-    AMX(0, x9); //  2771 ldx x3,x4,x5,x6, [constants+2048*i0+6272] mlkem.py:21 > transforms.py:51
+    AMX(3, x13); //  2799 sty y1, [out+64*i0+12352]            mlkem.py:21 > reductions.py:73
+    AMX(0, x9); //  2771 ldx x3,x4,x5,x6, [constants+2048*i0+6272] mlkem.py:21 > transforms.py:52
     ADD(x14, x5, 0);
     MOVK(x14, 0x600, 16);
-    AMX(8, x14); //  2783 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  2783 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x15, x11, 4096);
-    AMX(3, x15); //  2800 sty y1, [out+64*i0+8256]             mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //  2800 sty y1, [out+64*i0+8256]             mlkem.py:21 > reductions.py:73
     ADD(x12, x11, 1024);
     MOVK(x12, 0x300, 48);
-    AMX(3, x12); //  2792 sty y3, [out+64*i0+5184]             mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //  2792 sty y3, [out+64*i0+5184]             mlkem.py:21 > reductions.py:73
     ADD(x16, x5, 128);
     ADD(x16, x16, 2097152);
-    AMX(8, x16); //  2784 extrh y[192] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x16); //  2784 extrh y[192] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x13, x5, -14680064);
-    AMX(8, x13); //  2785 extrh y[64] = z[34].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x13); //  2785 extrh y[64] = z[34].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x14, x11, 3072);
     MOVK(x14, 0x700, 48);
-    AMX(3, x14); //  2796 sty y7, [out+64*i0+7232]             mlkem.py:21 > reductions.py:69
+    AMX(3, x14); //  2796 sty y7, [out+64*i0+7232]             mlkem.py:21 > reductions.py:73
     ADD(x15, x12, 3584);
     ADD(x15, x15, 4096);
-    AMX(3, x15); //  2801 sty y3, [out+64*i0+12864]            mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //  2801 sty y3, [out+64*i0+12864]            mlkem.py:21 > reductions.py:73
     ADD(x12, x11, 512);
     ADD(x12, x12, 4096);
-    AMX(3, x12); //  2802 sty y1, [out+64*i0+8768]             mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //  2802 sty y1, [out+64*i0+8768]             mlkem.py:21 > reductions.py:73
     ADD(x16, x11, 512);
     MOVK(x16, 0x200, 48);
-    AMX(3, x16); //  2791 sty y2, [out+64*i0+4672]             mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //  2791 sty y2, [out+64*i0+4672]             mlkem.py:21 > reductions.py:73
     ADD(x13, x11, 2560);
     MOVK(x13, 0x600, 48);
-    AMX(3, x13); //  2795 sty y6, [out+64*i0+6720]             mlkem.py:21 > reductions.py:69
+    AMX(3, x13); //  2795 sty y6, [out+64*i0+6720]             mlkem.py:21 > reductions.py:73
     ADD(x14, x5, 320);
     ADD(x14, x14, 8388608);
-    AMX(8, x14); //  2786 extrh y[384] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  2786 extrh y[384] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x15, x5, 128);
     ADD(x15, x15, 6291456);
-    AMX(8, x15); //  2787 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //  2787 extrh y[192] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x12, x11, 1536);
     MOVK(x12, 0x400, 48);
-    AMX(3, x12); //  2793 sty y4, [out+64*i0+5696]             mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //  2793 sty y4, [out+64*i0+5696]             mlkem.py:21 > reductions.py:73
     ADD(x16, x12, 8192);
     MOVK(x16, 0x300, 48);
-    AMX(3, x16); //  2804 sty y3, [out+64*i0+13888]            mlkem.py:21 > reductions.py:69
-    AMX(1, x8); //  2776 ldy y1,y2,y3,y4, [scratch+2048*i0+20608] mlkem.py:21 > transforms.py:51
+    AMX(3, x16); //  2804 sty y3, [out+64*i0+13888]            mlkem.py:21 > reductions.py:73
+    AMX(1, x8); //  2776 ldy y1,y2,y3,y4, [scratch+2048*i0+20608] mlkem.py:21 > transforms.py:52
     ADD(x13, x5, -3712);
     ADD(x13, x13, -6287360);
-    AMX(8, x13); //  2788 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x13); //  2788 extrh y[448] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x14, x16, 512);
     MOVK(x14, 0x600, 48);
-    AMX(3, x14); //  2803 sty y6, [out+64*i0+14400]            mlkem.py:21 > reductions.py:69
+    AMX(3, x14); //  2803 sty y6, [out+64*i0+14400]            mlkem.py:21 > reductions.py:73
     ADD(x15, x5, -3776);
     ADD(x15, x15, -4190208);
-    AMX(8, x15); //  2789 extrh y[384] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //  2789 extrh y[384] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x12, x14, -3072);
-    AMX(3, x12); //  2806 sty y6, [out+64*i0+11328]            mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //  2806 sty y6, [out+64*i0+11328]            mlkem.py:21 > reductions.py:73
     ADD(x16, x11, 3584);
     MOVK(x16, 0x0, 48);
-    AMX(3, x16); //  2798 sty y0, [out+64*i0+7744]             mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //  2798 sty y0, [out+64*i0+7744]             mlkem.py:21 > reductions.py:73
     ADD(x13, x5, -64);
     ADD(x13, x13, -8388608);
-    AMX(8, x13); //  2790 extrh y[0] = z[40].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x13); //  2790 extrh y[0] = z[40].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     MOVK(x15, 0x7c0, 16);
-    AMX(8, x15); //  2791 extrh y[384] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //  2791 extrh y[384] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x14, x11, 2048);
     MOVK(x14, 0x500, 48);
-    AMX(3, x14); //  2794 sty y5, [out+64*i0+6208]             mlkem.py:21 > reductions.py:69
+    AMX(3, x14); //  2794 sty y5, [out+64*i0+6208]             mlkem.py:21 > reductions.py:73
     ADD(x12, x16, 2560);
-    AMX(3, x12); //  2807 sty y0, [out+64*i0+10304]            mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //  2807 sty y0, [out+64*i0+10304]            mlkem.py:21 > reductions.py:73
     MOVK(x13, 0x7a0, 16);
-    AMX(8, x13); //  2792 extrh y[0] = z[58].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x13); //  2792 extrh y[0] = z[58].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x16, x16, 3072);
     ADD(x16, x16, 4096);
-    AMX(3, x16); //  2809 sty y0, [out+64*i0+14912]            mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //  2809 sty y0, [out+64*i0+14912]            mlkem.py:21 > reductions.py:73
     ADD(x15, x12, 512);
     MOVK(x15, 0x700, 48);
-    AMX(3, x15); //  2805 sty y7, [out+64*i0+10816]            mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //  2805 sty y7, [out+64*i0+10816]            mlkem.py:21 > reductions.py:73
     ADD(x14, x5, -3840);
     ADD(x14, x14, -10481664);
-    AMX(8, x14); //  2793 extrh y[320] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  2793 extrh y[320] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     MOVK(x13, 0x640, 16);
-    AMX(8, x13); //  2794 extrh y[0] = z[36].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x13); //  2794 extrh y[0] = z[36].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x12, x12, -1024);
-    AMX(3, x12); //  2811 sty y0, [out+64*i0+9280]             mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //  2811 sty y0, [out+64*i0+9280]             mlkem.py:21 > reductions.py:73
     MOVK(x13, 0x740, 16);
-    AMX(8, x13); //  2795 extrh y[0] = z[52].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x13); //  2795 extrh y[0] = z[52].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x16, x5, -3712);
     ADD(x16, x16, -2093056);
-    AMX(8, x16); //  2796 extrh y[448] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x16); //  2796 extrh y[448] = z[46].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     MOVZ(x15, 0x40, 0);
     MOVK(x15, 0x803, 16);
     MOVK(x15, 0x4000, 48);
-    AMX(14, x15); //  2797 mac16 z[:].32b = x[192] (*) y[64]    mlkem.py:21 > transforms.py:51
-    AMX(20, x6); //  2801 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-    AMX(20, x4); //  2805 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    AMX(14, x15); //  2797 mac16 z[:].32b = x[192] (*) y[64]    mlkem.py:21 > transforms.py:52
+    AMX(20, x6); //  2801 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+    AMX(20, x4); //  2805 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     ADD(x14, x9, 256);
     MOVK(x14, 0x5200, 48);
-    AMX(0, x14); //  2792 ldx x2,x3,x4,x5, [constants+2048*i0+6528] mlkem.py:21 > transforms.py:51
+    AMX(0, x14); //  2792 ldx x2,x3,x4,x5, [constants+2048*i0+6528] mlkem.py:21 > transforms.py:52
     ADD(x12, x4, 64);
     ADD(x12, x12, 65536);
-    AMX(20, x12); //  2809 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x12); //  2809 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x8, 256);
-    AMX(1, x13); //  2796 ldy y1,y2,y3,y4, [scratch+2048*i0+20864] mlkem.py:21 > transforms.py:51
+    AMX(1, x13); //  2796 ldy y1,y2,y3,y4, [scratch+2048*i0+20864] mlkem.py:21 > transforms.py:52
     ADD(x16, x4, -128);
     ADD(x16, x16, -196608);
-    AMX(20, x16); //  2813 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x16); //  2813 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     ADD(x15, x6, -65536);
-    AMX(20, x15); //  2817 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x15); //  2817 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     ADD(x14, x4, -65536);
-    AMX(20, x14); //  2821 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x14); //  2821 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     ADD(x12, x4, 64);
-    AMX(20, x12); //  2825 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x12); //  2825 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x8, 512);
-    AMX(1, x13); //  2800 ldy y1,y2,y3,y4, [scratch+2048*i0+21120] mlkem.py:21 > transforms.py:51
+    AMX(1, x13); //  2800 ldy y1,y2,y3,y4, [scratch+2048*i0+21120] mlkem.py:21 > transforms.py:52
     ADD(x13, x9, 512);
     MOVK(x13, 0x5100, 48);
-    AMX(0, x13); //  2804 ldx x1,x2,x3,x4, [constants+2048*i0+6784] mlkem.py:21 > transforms.py:51
+    AMX(0, x13); //  2804 ldx x1,x2,x3,x4, [constants+2048*i0+6784] mlkem.py:21 > transforms.py:52
     ADD(x13, x16, -65536);
-    AMX(20, x13); //  2829 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x13); //  2829 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x6, -131072);
-    AMX(20, x13); //  2833 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x13); //  2833 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x4, -131072);
-    AMX(20, x13); //  2837 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x13); //  2837 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x6, 128);
-    AMX(20, x13); //  2841 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x13); //  2841 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x9, 768);
     MOVK(x13, 0x5400, 48);
-    AMX(0, x13); //  2808 ldx x4,x5,x6,x7, [constants+2048*i0+7040] mlkem.py:21 > transforms.py:51
+    AMX(0, x13); //  2808 ldx x4,x5,x6,x7, [constants+2048*i0+7040] mlkem.py:21 > transforms.py:52
     ADD(x13, x8, 768);
-    AMX(1, x13); //  2812 ldy y1,y2,y3,y4, [scratch+2048*i0+21376] mlkem.py:21 > transforms.py:51
+    AMX(1, x13); //  2812 ldy y1,y2,y3,y4, [scratch+2048*i0+21376] mlkem.py:21 > transforms.py:52
     ADD(x13, x6, -64);
-    AMX(20, x13); //  2845 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x13); //  2845 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x4, -64);
-    AMX(20, x13); //  2849 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x13); //  2849 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x4, 65536);
-    AMX(20, x13); //  2853 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x13); //  2853 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x9, 1024);
     MOVK(x13, 0x5200, 48);
-    AMX(0, x13); //  2816 ldx x2,x3,x4,x5, [constants+2048*i0+7296] mlkem.py:21 > transforms.py:51
+    AMX(0, x13); //  2816 ldx x2,x3,x4,x5, [constants+2048*i0+7296] mlkem.py:21 > transforms.py:52
     ADD(x13, x11, 3072);
     ADD(x13, x13, 8192);
     MOVK(x13, 0x600, 48);
-    AMX(3, x13); //  2808 sty y6, [out+64*i0+15424]            mlkem.py:21 > reductions.py:69
-    AMX(1, x7); //  2820 ldy y6, [constants+2112]             mlkem.py:21 > reductions.py:65
+    AMX(3, x13); //  2808 sty y6, [out+64*i0+15424]            mlkem.py:21 > reductions.py:73
+    AMX(1, x7); //  2820 ldy y6, [constants+2112]             mlkem.py:21 > reductions.py:69
     ADD(x13, x11, 1536);
     ADD(x13, x13, 4096);
     MOVK(x13, 0x500, 48);
-    AMX(3, x13); //  2810 sty y5, [out+64*i0+9792]             mlkem.py:21 > reductions.py:69
+    AMX(3, x13); //  2810 sty y5, [out+64*i0+9792]             mlkem.py:21 > reductions.py:73
     ADD(x13, x11, 3584);
     ADD(x13, x13, 8192);
     MOVK(x13, 0x0, 48);
-    AMX(2, x13); //  2812 stx x0, [out+64*i0+15936]            mlkem.py:21 > reductions.py:69
+    AMX(2, x13); //  2812 stx x0, [out+64*i0+15936]            mlkem.py:21 > reductions.py:73
     ADD(x13, x12, 131072);
-    AMX(20, x13); //  2857 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x13); //  2857 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x8, 1024);
-    AMX(1, x13); //  2821 ldy y1,y2,y3,y4, [scratch+2048*i0+21632] mlkem.py:21 > transforms.py:51
-    AMX(20, x16); //  2861 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-    AMX(20, x15); //  2865 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-    AMX(20, x14); //  2869 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
-    AMX(20, x12); //  2873 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    AMX(1, x13); //  2821 ldy y1,y2,y3,y4, [scratch+2048*i0+21632] mlkem.py:21 > transforms.py:52
+    AMX(20, x16); //  2861 matint z[:].32b += x[128].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+    AMX(20, x15); //  2865 matint z[:].32b += x[192].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+    AMX(20, x14); //  2869 matint z[:].32b += x[256].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
+    AMX(20, x12); //  2873 matint z[:].32b += x[320].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x8, 1280);
-    AMX(1, x13); //  2825 ldy y1,y2,y3,y4, [scratch+2048*i0+21888] mlkem.py:21 > transforms.py:51
+    AMX(1, x13); //  2825 ldy y1,y2,y3,y4, [scratch+2048*i0+21888] mlkem.py:21 > transforms.py:52
     ADD(x16, x9, 1280);
     MOVK(x16, 0x5400, 48);
-    AMX(0, x16); //  2829 ldx x4,x5,x6,x7, [constants+2048*i0+7552] mlkem.py:21 > transforms.py:51
+    AMX(0, x16); //  2829 ldx x4,x5,x6,x7, [constants+2048*i0+7552] mlkem.py:21 > transforms.py:52
     ADD(x15, x6, -64);
-    AMX(20, x15); //  2877 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x15); //  2877 matint z[:].32b += x[256].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     ADD(x14, x4, -64);
-    AMX(20, x14); //  2881 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x14); //  2881 matint z[:].32b += x[320].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     ADD(x12, x4, 65536);
-    AMX(20, x12); //  2885 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x12); //  2885 matint z[:].32b += x[384].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x4, 64);
     ADD(x13, x13, 131072);
-    AMX(20, x13); //  2889 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x13); //  2889 matint z[:].32b += x[448].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     ADD(x16, x8, 1536);
-    AMX(1, x16); //  2833 ldy y1,y2,y3,y4, [scratch+2048*i0+22144] mlkem.py:21 > transforms.py:51
+    AMX(1, x16); //  2833 ldy y1,y2,y3,y4, [scratch+2048*i0+22144] mlkem.py:21 > transforms.py:52
     ADD(x15, x9, 1536);
-    AMX(0, x15); //  2837 ldx x3,x4,x5,x6, [constants+2048*i0+7808] mlkem.py:21 > transforms.py:51
+    AMX(0, x15); //  2837 ldx x3,x4,x5,x6, [constants+2048*i0+7808] mlkem.py:21 > transforms.py:52
     ADD(x14, x4, -128);
     ADD(x14, x14, -131072);
-    AMX(20, x14); //  2893 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
-    AMX(20, x6); //  2897 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
-    AMX(20, x4); //  2901 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x14); //  2893 matint z[:].32b += x[192].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
+    AMX(20, x6); //  2897 matint z[:].32b += x[256].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
+    AMX(20, x4); //  2901 matint z[:].32b += x[320].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     ADD(x12, x9, 1792);
     MOVK(x12, 0x5100, 48);
-    AMX(0, x12); //  2841 ldx x1,x2,x3,x4, [constants+2048*i0+8064] mlkem.py:21 > transforms.py:51
+    AMX(0, x12); //  2841 ldx x1,x2,x3,x4, [constants+2048*i0+8064] mlkem.py:21 > transforms.py:52
     ADD(x13, x13, -65536);
-    AMX(20, x13); //  2905 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x13); //  2905 matint z[:].32b += x[384].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     ADD(x16, x8, 1792);
-    AMX(1, x16); //  2845 ldy y1,y2,y3,y4, [scratch+2048*i0+22400] mlkem.py:21 > transforms.py:51
+    AMX(1, x16); //  2845 ldy y1,y2,y3,y4, [scratch+2048*i0+22400] mlkem.py:21 > transforms.py:52
     ADD(x15, x14, -131072);
-    AMX(20, x15); //  2909 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x15); //  2909 matint z[:].32b += x[64].i16 (*) y[64].i16 mlkem.py:21 > transforms.py:52
     ADD(x14, x6, -131072);
-    AMX(20, x14); //  2913 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x14); //  2913 matint z[:].32b += x[128].i16 (*) y[128].i16 mlkem.py:21 > transforms.py:52
     ADD(x12, x4, -131072);
-    AMX(20, x12); //  2917 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x12); //  2917 matint z[:].32b += x[192].i16 (*) y[192].i16 mlkem.py:21 > transforms.py:52
     ADD(x13, x6, 128);
-    AMX(20, x13); //  2921 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:51
+    AMX(20, x13); //  2921 matint z[:].32b += x[256].i16 (*) y[256].i16 mlkem.py:21 > transforms.py:52
     MOVZ(x16, 0x5800, 0);
     MOVK(x16, 0x500, 16);
-    AMX(8, x16); //  2927 extrh x[0] = z[16].u32 8b            mlkem.py:21 > reductions.py:65
+    AMX(8, x16); //  2927 extrh x[0] = z[16].u32 8b            mlkem.py:21 > reductions.py:69
     ADD(x15, x4, 192);
     MOVK(x15, 0x100, 16);
     MOVK(x15, 0xb000, 32);
-    AMX(18, x15); //  2944 vecint z[16:20].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //  2944 vecint z[16:20].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     MOVK(x16, 0x600, 16);
-    AMX(8, x16); //  2928 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:65
+    AMX(8, x16); //  2928 extrh x[0] = z[32].u32 8b            mlkem.py:21 > reductions.py:69
     MOVK(x15, 0x200, 16);
-    AMX(18, x15); //  2945 vecint z[32:36].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //  2945 vecint z[32:36].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     MOVK(x16, 0x400, 16);
-    AMX(8, x16); //  2929 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:65
+    AMX(8, x16); //  2929 extrh x[0] = z[0].u32 8b             mlkem.py:21 > reductions.py:69
     MOVK(x15, 0x0, 16);
-    AMX(18, x15); //  2946 vecint z[0:4].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //  2946 vecint z[0:4].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x14, 0x5880, 0);
     MOVK(x14, 0x440, 16);
-    AMX(8, x14); //  2930 extrh x[128] = z[4].u32 8b           mlkem.py:21 > reductions.py:65
+    AMX(8, x14); //  2930 extrh x[128] = z[4].u32 8b           mlkem.py:21 > reductions.py:69
     MOVZ(x12, 0x5840, 0);
     MOVK(x12, 0x5c0, 16);
-    AMX(8, x12); //  2931 extrh x[64] = z[28].u32 8b           mlkem.py:21 > reductions.py:65
+    AMX(8, x12); //  2931 extrh x[64] = z[28].u32 8b           mlkem.py:21 > reductions.py:69
     MOVK(x15, 0x1c1, 16);
-    AMX(18, x15); //  2948 vecint z[28:32].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //  2948 vecint z[28:32].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x13, 0x5980, 0);
     MOVK(x13, 0x4c0, 16);
-    AMX(8, x13); //  2932 extrh x[384] = z[12].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x13); //  2932 extrh x[384] = z[12].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x16, 0x5940, 0);
     MOVK(x16, 0x700, 16);
-    AMX(8, x16); //  2933 extrh x[320] = z[48].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x16); //  2933 extrh x[320] = z[48].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x14, 0x58c0, 0);
     MOVK(x14, 0x480, 16);
-    AMX(8, x14); //  2934 extrh x[192] = z[8].u32 8b           mlkem.py:21 > reductions.py:65
+    AMX(8, x14); //  2934 extrh x[192] = z[8].u32 8b           mlkem.py:21 > reductions.py:69
     ADD(x12, x15, -16449536);
-    AMX(18, x12); //  2949 vecint z[12:16].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //  2949 vecint z[12:16].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x15, 0x59c0, 0);
     MOVK(x15, 0x580, 16);
-    AMX(8, x15); //  2935 extrh x[448] = z[24].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x15); //  2935 extrh x[448] = z[24].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x13, 0x5840, 0);
     MOVK(x13, 0x680, 16);
-    AMX(8, x13); //  2936 extrh x[64] = z[40].u32 8b           mlkem.py:21 > reductions.py:65
+    AMX(8, x13); //  2936 extrh x[64] = z[40].u32 8b           mlkem.py:21 > reductions.py:69
     MOVZ(x16, 0x5900, 0);
     MOVK(x16, 0x740, 16);
-    AMX(8, x16); //  2937 extrh x[256] = z[52].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x16); //  2937 extrh x[256] = z[52].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x14, 0x5980, 0);
     MOVK(x14, 0x7c0, 16);
-    AMX(8, x14); //  2938 extrh x[384] = z[60].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x14); //  2938 extrh x[384] = z[60].u32 8b          mlkem.py:21 > reductions.py:69
     ADD(x12, x12, 12648448);
-    AMX(18, x12); //  2952 vecint z[24:28].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //  2952 vecint z[24:28].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     MOVK(x12, 0x42, 16);
-    AMX(18, x12); //  2947 vecint z[4:8].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //  2947 vecint z[4:8].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     ADD(x15, x15, 12582912);
-    AMX(8, x15); //  2939 extrh x[448] = z[36].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x15); //  2939 extrh x[448] = z[36].u32 8b          mlkem.py:21 > reductions.py:69
     MOVK(x12, 0x281, 16);
-    AMX(18, x12); //  2953 vecint z[40:44].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //  2953 vecint z[40:44].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     MOVK(x12, 0x3c6, 16);
-    AMX(18, x12); //  2955 vecint z[60:64].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //  2955 vecint z[60:64].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     MOVK(x12, 0x247, 16);
-    AMX(18, x12); //  2956 vecint z[36:40].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //  2956 vecint z[36:40].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     ADD(x13, x11, 1024);
     ADD(x13, x13, 8192);
     MOVK(x13, 0x0, 48);
-    AMX(3, x13); //  2930 sty y0, [out+64*i0+13376]            mlkem.py:21 > reductions.py:69
+    AMX(3, x13); //  2930 sty y0, [out+64*i0+13376]            mlkem.py:21 > reductions.py:73
     ADD(x16, x13, -1536);
     MOVK(x16, 0x700, 48);
-    AMX(3, x16); //  2931 sty y7, [out+64*i0+11840]            mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //  2931 sty y7, [out+64*i0+11840]            mlkem.py:21 > reductions.py:73
     ADD(x14, x14, -4194304);
-    AMX(8, x14); //  2940 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x14); //  2940 extrh x[384] = z[56].u32 8b          mlkem.py:21 > reductions.py:69
     ADD(x15, x12, 16580608);
-    AMX(18, x15); //  2954 vecint z[52:56].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //  2954 vecint z[52:56].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     MOVK(x12, 0x386, 16);
-    AMX(18, x12); //  2957 vecint z[56:60].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //  2957 vecint z[56:60].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     MOVK(x14, 0x540, 16);
-    AMX(8, x14); //  2941 extrh x[384] = z[20].u32 8b          mlkem.py:21 > reductions.py:65
+    AMX(8, x14); //  2941 extrh x[384] = z[20].u32 8b          mlkem.py:21 > reductions.py:69
     MOVZ(x13, 0x5840, 0);
     MOVK(x13, 0x6c0, 16);
-    AMX(8, x13); //  2942 extrh x[64] = z[44].u32 8b           mlkem.py:21 > reductions.py:65
+    AMX(8, x13); //  2942 extrh x[64] = z[44].u32 8b           mlkem.py:21 > reductions.py:69
     MOVK(x12, 0x83, 16);
-    AMX(18, x12); //  2951 vecint z[8:12].32b -= x[192].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x12); //  2951 vecint z[8:12].32b -= x[192].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     ADD(x16, x15, -8585216);
-    AMX(18, x16); //  2959 vecint z[44:48].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x16); //  2959 vecint z[44:48].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     ADD(x15, x15, -4128768);
-    AMX(18, x15); //  2950 vecint z[48:52].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x15); //  2950 vecint z[48:52].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     ADD(x14, x12, 12779520);
-    AMX(18, x14); //  2958 vecint z[20:24].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:65
+    AMX(18, x14); //  2958 vecint z[20:24].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:69
     MOVZ(x13, 0x1000, 32);
     MOVK(x13, 0xa002, 48);
-    AMX(20, x13); //  2963 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x13); //  2963 matint z[0::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x12, x13, 2097152);
-    AMX(20, x12); //  2967 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x12); //  2967 matint z[2::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x16, x13, 1048576);
-    AMX(20, x16); //  2971 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x16); //  2971 matint z[1::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     ADD(x15, x13, 3145728);
-    AMX(20, x15); //  2975 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:66
+    AMX(20, x15); //  2975 matint z[3::4].32b = z.i32 >> 8      mlkem.py:21 > reductions.py:70
     MOVZ(x14, 0x5880, 0);
     MOVK(x14, 0x500, 16);
-    AMX(8, x14); //  2981 extrh x[128] = z[16].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x14); //  2981 extrh x[128] = z[16].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x13, 0x5800, 0);
     MOVK(x13, 0x580, 16);
-    AMX(8, x13); //  2982 extrh x[0] = z[24].u32 8b            mlkem.py:21 > reductions.py:67
+    AMX(8, x13); //  2982 extrh x[0] = z[24].u32 8b            mlkem.py:21 > reductions.py:71
     MOVZ(x12, 0x5980, 0);
     MOVK(x12, 0x5c0, 16);
-    AMX(8, x12); //  2983 extrh x[384] = z[28].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x12); //  2983 extrh x[384] = z[28].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x16, 0x5940, 0);
     MOVK(x16, 0x7c0, 16);
-    AMX(8, x16); //  2984 extrh x[320] = z[60].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x16); //  2984 extrh x[320] = z[60].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x15, x4, 192);
     MOVK(x15, 0x102, 16);
     MOVK(x15, 0xb000, 32);
-    AMX(18, x15); //  2998 vecint z[16:20].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //  2998 vecint z[16:20].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x14, 0x5840, 0);
     MOVK(x14, 0x700, 16);
-    AMX(8, x14); //  2985 extrh x[64] = z[48].u32 8b           mlkem.py:21 > reductions.py:67
+    AMX(8, x14); //  2985 extrh x[64] = z[48].u32 8b           mlkem.py:21 > reductions.py:71
     MOVZ(x13, 0x5880, 0);
     MOVK(x13, 0x600, 16);
-    AMX(8, x13); //  2986 extrh x[128] = z[32].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x13); //  2986 extrh x[128] = z[32].u32 8b          mlkem.py:21 > reductions.py:71
     MOVK(x15, 0x3c5, 16);
-    AMX(18, x15); //  3001 vecint z[60:64].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //  3001 vecint z[60:64].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     MOVK(x16, 0x680, 16);
-    AMX(8, x16); //  2987 extrh x[320] = z[40].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x16); //  2987 extrh x[320] = z[40].u32 8b          mlkem.py:21 > reductions.py:71
     MOVK(x15, 0x1c6, 16);
-    AMX(18, x15); //  3000 vecint z[28:32].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //  3000 vecint z[28:32].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x12, 0x58c0, 0);
     MOVK(x12, 0x740, 16);
-    AMX(8, x12); //  2988 extrh x[192] = z[52].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x12); //  2988 extrh x[192] = z[52].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x14, 0x5980, 0);
     MOVK(x14, 0x440, 16);
-    AMX(8, x14); //  2989 extrh x[384] = z[4].u32 8b           mlkem.py:21 > reductions.py:67
+    AMX(8, x14); //  2989 extrh x[384] = z[4].u32 8b           mlkem.py:21 > reductions.py:71
     MOVZ(x13, 0x5900, 0);
     MOVK(x13, 0x400, 16);
-    AMX(8, x13); //  2990 extrh x[256] = z[0].u32 8b           mlkem.py:21 > reductions.py:67
+    AMX(8, x13); //  2990 extrh x[256] = z[0].u32 8b           mlkem.py:21 > reductions.py:71
     MOVK(x15, 0x46, 16);
-    AMX(18, x15); //  3006 vecint z[4:8].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //  3006 vecint z[4:8].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     ADD(x16, x5, 256);
     MOVK(x16, 0x460, 16);
-    AMX(8, x16); //  3012 extrh y[320] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x16); //  3012 extrh y[320] = z[6].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x12, x11, -2496);
     MOVK(x12, 0x500, 48);
-    AMX(3, x12); //  3029 sty y5, [out+64*i0+1664]             mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //  3029 sty y5, [out+64*i0+1664]             mlkem.py:21 > reductions.py:73
     ADD(x14, x15, -4325376);
-    AMX(18, x14); //  3007 vecint z[0:4].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x14); //  3007 vecint z[0:4].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x13, 0x59c0, 0);
     MOVK(x13, 0x540, 16);
-    AMX(8, x13); //  2991 extrh x[448] = z[20].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x13); //  2991 extrh x[448] = z[20].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x15, x5, -64);
     MOVK(x15, 0x400, 16);
-    AMX(8, x15); //  3013 extrh y[0] = z[0].i32 >> 8 16b       mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //  3013 extrh y[0] = z[0].i32 >> 8 16b       mlkem.py:21 > reductions.py:73
     ADD(x16, x11, -4032);
     MOVK(x16, 0x0, 48);
-    AMX(3, x16); //  3030 sty y0, [out+64*i0+128]              mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //  3030 sty y0, [out+64*i0+128]              mlkem.py:21 > reductions.py:73
     ADD(x12, x5, 0);
     MOVK(x12, 0x420, 16);
-    AMX(8, x12); //  3014 extrh y[64] = z[2].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //  3014 extrh y[64] = z[2].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     MOVZ(x14, 0x5900, 0);
     MOVK(x14, 0x480, 16);
-    AMX(8, x14); //  2992 extrh x[256] = z[8].u32 8b           mlkem.py:21 > reductions.py:67
+    AMX(8, x14); //  2992 extrh x[256] = z[8].u32 8b           mlkem.py:21 > reductions.py:71
     ADD(x13, x4, 192);
     MOVK(x13, 0x84, 16);
     MOVK(x13, 0xb000, 32);
-    AMX(18, x13); //  3009 vecint z[8:12].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x13); //  3009 vecint z[8:12].32b -= x[256].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     ADD(x15, x5, 64);
     MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //  3015 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //  3015 extrh y[128] = z[10].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x16, x11, -1472);
     MOVK(x16, 0x200, 48);
-    AMX(3, x16); //  3032 sty y2, [out+64*i0+2688]             mlkem.py:21 > reductions.py:69
+    AMX(3, x16); //  3032 sty y2, [out+64*i0+2688]             mlkem.py:21 > reductions.py:73
     ADD(x12, x11, -3520);
-    AMX(3, x12); //  3031 sty y1, [out+64*i0+640]              mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //  3031 sty y1, [out+64*i0+640]              mlkem.py:21 > reductions.py:73
     ADD(x14, x5, 384);
     MOVK(x14, 0x440, 16);
-    AMX(8, x14); //  3016 extrh y[448] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  3016 extrh y[448] = z[4].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x13, x11, -3008);
     MOVK(x13, 0x700, 48);
-    AMX(3, x13); //  3033 sty y7, [out+64*i0+1152]             mlkem.py:21 > reductions.py:69
+    AMX(3, x13); //  3033 sty y7, [out+64*i0+1152]             mlkem.py:21 > reductions.py:73
     ADD(x15, x5, 0);
     MOVK(x15, 0x480, 16);
-    AMX(8, x15); //  3017 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //  3017 extrh y[64] = z[8].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x16, x4, 192);
     MOVK(x16, 0x147, 16);
     MOVK(x16, 0xb000, 32);
-    AMX(18, x16); //  3008 vecint z[20:24].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x16); //  3008 vecint z[20:24].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     MOVZ(x12, 0x59c0, 0);
     MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //  2993 extrh x[448] = z[12].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x12); //  2993 extrh x[448] = z[12].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x14, x5, 128);
     MOVK(x14, 0x540, 16);
-    AMX(8, x14); //  3018 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  3018 extrh y[192] = z[20].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x13, x5, 192);
     MOVK(x13, 0x560, 16);
-    AMX(8, x13); //  3019 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x13); //  3019 extrh y[256] = z[22].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x15, x11, -1984);
-    AMX(3, x15); //  3034 sty y1, [out+64*i0+2176]             mlkem.py:21 > reductions.py:69
+    AMX(3, x15); //  3034 sty y1, [out+64*i0+2176]             mlkem.py:21 > reductions.py:73
     ADD(x16, x16, -8388608);
-    AMX(18, x16); //  3010 vecint z[12:16].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x16); //  3010 vecint z[12:16].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     ADD(x12, x5, 256);
     MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //  3020 extrh y[320] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //  3020 extrh y[320] = z[12].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     MOVZ(x14, 0x59c0, 0);
     MOVK(x14, 0x640, 16);
-    AMX(8, x14); //  2994 extrh x[448] = z[36].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x14); //  2994 extrh x[448] = z[36].u32 8b          mlkem.py:21 > reductions.py:71
     MOVK(x16, 0x247, 16);
-    AMX(18, x16); //  3011 vecint z[36:40].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x16); //  3011 vecint z[36:40].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     ADD(x13, x11, -960);
     MOVK(x13, 0x500, 48);
-    AMX(3, x13); //  3037 sty y5, [out+64*i0+3200]             mlkem.py:21 > reductions.py:69
+    AMX(3, x13); //  3037 sty y5, [out+64*i0+3200]             mlkem.py:21 > reductions.py:73
     ADD(x15, x5, -64);
     MOVK(x15, 0x4e0, 16);
-    AMX(8, x15); //  3021 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x15); //  3021 extrh y[0] = z[14].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x12, x11, -448);
     MOVK(x12, 0x0, 48);
-    AMX(3, x12); //  3038 sty y0, [out+64*i0+3712]             mlkem.py:21 > reductions.py:69
+    AMX(3, x12); //  3038 sty y0, [out+64*i0+3712]             mlkem.py:21 > reductions.py:73
     MOVK(x14, 0x780, 16);
-    AMX(8, x14); //  2995 extrh x[448] = z[56].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x14); //  2995 extrh x[448] = z[56].u32 8b          mlkem.py:21 > reductions.py:71
     MOVZ(x16, 0x5980, 0);
     MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //  2996 extrh x[384] = z[44].u32 8b          mlkem.py:21 > reductions.py:67
+    AMX(8, x16); //  2996 extrh x[384] = z[44].u32 8b          mlkem.py:21 > reductions.py:71
     ADD(x13, x4, 192);
     MOVK(x13, 0x202, 16);
     MOVK(x13, 0xb000, 32);
-    AMX(18, x13); //  3003 vecint z[32:36].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x13); //  3003 vecint z[32:36].32b -= x[128].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     ADD(x15, x13, -8519680);
-    AMX(18, x15); //  2999 vecint z[24:28].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //  2999 vecint z[24:28].32b -= x[0].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     ADD(x12, x5, 0);
     MOVK(x12, 0x500, 16);
-    AMX(8, x12); //  3004 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //  3004 extrh y[64] = z[16].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
     ADD(x14, x5, 384);
     MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //  3006 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  3006 extrh y[448] = z[28].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x16, x13, 16711680);
-    AMX(18, x16); //  3002 vecint z[48:52].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x16); //  3002 vecint z[48:52].32b -= x[64].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     ADD(x13, x5, 3008);
     ADD(x13, x13, 14675968);
-    AMX(8, x13); //  3007 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x13); //  3007 extrh x[0] = z[62].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     MOVK(x15, 0x285, 16);
-    AMX(18, x15); //  3004 vecint z[40:44].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //  3004 vecint z[40:44].32b -= x[320].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     ADD(x12, x5, 64);
     MOVK(x12, 0x520, 16);
-    AMX(8, x12); //  3005 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x12); //  3005 extrh y[128] = z[18].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x14, x16, 4325376);
-    AMX(18, x14); //  3005 vecint z[52:56].32b -= x[192].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x14); //  3005 vecint z[52:56].32b -= x[192].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     ADD(x16, x5, 256);
     MOVK(x16, 0x580, 16);
-    AMX(8, x16); //  3008 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x16); //  3008 extrh y[320] = z[24].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x13, x5, -64);
     MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //  3009 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+    AMX(8, x13); //  3009 extrh y[0] = z[30].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
     ADD(x15, x14, -8192000);
-    AMX(18, x15); //  3013 vecint z[44:48].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x15); //  3013 vecint z[44:48].32b -= x[384].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     ADD(x12, x14, 4456448);
-    AMX(18, x12); //  3012 vecint z[56:60].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:67
+    AMX(18, x12); //  3012 vecint z[56:60].32b -= x[448].i8 * y[384].u16 mlkem.py:21 > reductions.py:71
     ADD(x14, x5, 320);
     MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //  3010 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+    AMX(8, x14); //  3010 extrh y[384] = z[26].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
     ADD(x11, x11, 64);
     ADD(x9, x9, 2048);
     ADD(x8, x8, 2048);
@@ -5478,112 +5478,112 @@ __attribute__((noinline)) static void amx_mlkem_ntt32_m3_body(uint64_t x0, uint6
   ADD(x10, x0, 448);
   ADD(x10, x10, 4096);
   MOVK(x10, 0x100, 48);
-  AMX(3, x10); //  4216 sty y1, [out+4544]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  4216 sty y1, [out+4544]                   mlkem.py:21 > reductions.py:73
   ADD(x11, x5, 0);
   MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  4206 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  4206 extrh y[64] = z[32].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x9, x10, 512);
   MOVK(x9, 0x200, 48);
-  AMX(3, x9); //  4217 sty y2, [out+5056]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //  4217 sty y2, [out+5056]                   mlkem.py:21 > reductions.py:73
   ADD(x8, x5, -4032);
   ADD(x8, x8, -14675968);
-  AMX(8, x8); //  4217 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //  4217 extrh y[128] = z[34].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x7, x10, 1024);
   MOVK(x7, 0x300, 48);
-  AMX(3, x7); //  4230 sty y3, [out+5568]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x7); //  4230 sty y3, [out+5568]                   mlkem.py:21 > reductions.py:73
   ADD(x6, x5, -3968);
   ADD(x6, x6, -12578816);
-  AMX(8, x6); //  4218 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //  4218 extrh y[192] = z[36].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x4, x10, 1536);
   MOVK(x4, 0x400, 48);
-  AMX(3, x4); //  4231 sty y4, [out+6080]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //  4231 sty y4, [out+6080]                   mlkem.py:21 > reductions.py:73
   ADD(x16, x5, -3904);
   ADD(x16, x16, -10481664);
-  AMX(8, x16); //  4219 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //  4219 extrh y[256] = z[38].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x13, x10, 2048);
   MOVK(x13, 0x500, 48);
-  AMX(3, x13); //  4220 sty y5, [out+6592]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //  4220 sty y5, [out+6592]                   mlkem.py:21 > reductions.py:73
   ADD(x15, x5, -3840);
   ADD(x15, x15, -8384512);
-  AMX(8, x15); //  4220 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //  4220 extrh y[320] = z[40].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x12, x10, 2560);
   MOVK(x12, 0x600, 48);
-  AMX(3, x12); //  4222 sty y6, [out+7104]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  4222 sty y6, [out+7104]                   mlkem.py:21 > reductions.py:73
   MOVK(x14, 0x6a0, 16);
-  AMX(8, x14); //  4221 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //  4221 extrh y[384] = z[42].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x10, 3072);
   MOVK(x10, 0x700, 48);
-  AMX(3, x10); //  4218 sty y7, [out+7616]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  4218 sty y7, [out+7616]                   mlkem.py:21 > reductions.py:73
   ADD(x11, x5, -3712);
   ADD(x11, x11, -4190208);
-  AMX(8, x11); //  4222 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  4222 extrh y[448] = z[44].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x9, x0, 4032);
   ADD(x9, x9, 12288);
-  AMX(2, x9); //  4219 stx x0, [out+16320]                  mlkem.py:21 > reductions.py:69
+  AMX(2, x9); //  4219 stx x0, [out+16320]                  mlkem.py:21 > reductions.py:73
   ADD(x8, x9, -8192);
-  AMX(3, x8); //  4221 sty y0, [out+8128]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x8); //  4221 sty y0, [out+8128]                   mlkem.py:21 > reductions.py:73
   ADD(x7, x5, -64);
   ADD(x7, x7, -2097152);
-  AMX(8, x7); //  4223 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:69
+  AMX(8, x7); //  4223 extrh y[0] = z[46].i32 >> 8 16b      mlkem.py:21 > reductions.py:73
   ADD(x6, x8, 512);
   MOVK(x6, 0x100, 48);
-  AMX(3, x6); //  4223 sty y1, [out+8640]                   mlkem.py:21 > reductions.py:69
-  AMX(8, x5); //  4224 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:69
+  AMX(3, x6); //  4223 sty y1, [out+8640]                   mlkem.py:21 > reductions.py:73
+  AMX(8, x5); //  4224 extrh y[64] = z[48].i32 >> 8 16b     mlkem.py:21 > reductions.py:73
   ADD(x4, x8, 1024);
   MOVK(x4, 0x200, 48);
-  AMX(3, x4); //  4234 sty y2, [out+9152]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //  4234 sty y2, [out+9152]                   mlkem.py:21 > reductions.py:73
   ADD(x16, x5, 64);
   ADD(x16, x16, 2097152);
-  AMX(8, x16); //  4225 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x16); //  4225 extrh y[128] = z[50].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x13, x8, 1536);
   MOVK(x13, 0x300, 48);
-  AMX(3, x13); //  4235 sty y3, [out+9664]                   mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //  4235 sty y3, [out+9664]                   mlkem.py:21 > reductions.py:73
   ADD(x15, x5, 128);
   ADD(x15, x15, 4194304);
-  AMX(8, x15); //  4226 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x15); //  4226 extrh y[192] = z[52].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x12, x8, 2048);
   MOVK(x12, 0x400, 48);
-  AMX(3, x12); //  4236 sty y4, [out+10176]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  4236 sty y4, [out+10176]                  mlkem.py:21 > reductions.py:73
   ADD(x14, x5, 192);
   ADD(x14, x14, 6291456);
-  AMX(8, x14); //  4227 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x14); //  4227 extrh y[256] = z[54].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x10, x8, 2560);
   MOVK(x10, 0x500, 48);
-  AMX(3, x10); //  4237 sty y5, [out+10688]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  4237 sty y5, [out+10688]                  mlkem.py:21 > reductions.py:73
   ADD(x11, x5, 256);
   ADD(x11, x11, 8388608);
-  AMX(8, x11); //  4228 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x11); //  4228 extrh y[320] = z[56].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x9, x8, 3072);
   MOVK(x9, 0x600, 48);
-  AMX(3, x9); //  4238 sty y6, [out+11200]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x9); //  4238 sty y6, [out+11200]                  mlkem.py:21 > reductions.py:73
   ADD(x8, x5, 320);
   ADD(x8, x8, 10485760);
-  AMX(8, x8); //  4229 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x8); //  4229 extrh y[384] = z[58].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x7, x4, 2560);
   MOVK(x7, 0x700, 48);
-  AMX(3, x7); //  4239 sty y7, [out+11712]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x7); //  4239 sty y7, [out+11712]                  mlkem.py:21 > reductions.py:73
   ADD(x6, x5, 384);
   ADD(x6, x6, 12582912);
-  AMX(8, x6); //  4230 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:69
+  AMX(8, x6); //  4230 extrh y[448] = z[60].i32 >> 8 16b    mlkem.py:21 > reductions.py:73
   ADD(x5, x0, 4032);
   ADD(x5, x5, 8192);
-  AMX(3, x5); //  4240 sty y0, [out+12224]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x5); //  4240 sty y0, [out+12224]                  mlkem.py:21 > reductions.py:73
   ADD(x4, x5, 512);
   MOVK(x4, 0x100, 48);
-  AMX(3, x4); //  4241 sty y1, [out+12736]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x4); //  4241 sty y1, [out+12736]                  mlkem.py:21 > reductions.py:73
   ADD(x16, x5, 1024);
   MOVK(x16, 0x200, 48);
-  AMX(3, x16); //  4242 sty y2, [out+13248]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x16); //  4242 sty y2, [out+13248]                  mlkem.py:21 > reductions.py:73
   ADD(x13, x13, 4096);
-  AMX(3, x13); //  4243 sty y3, [out+13760]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x13); //  4243 sty y3, [out+13760]                  mlkem.py:21 > reductions.py:73
   ADD(x15, x12, 4096);
-  AMX(3, x15); //  4244 sty y4, [out+14272]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x15); //  4244 sty y4, [out+14272]                  mlkem.py:21 > reductions.py:73
   ADD(x12, x10, 4096);
-  AMX(3, x12); //  4245 sty y5, [out+14784]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x12); //  4245 sty y5, [out+14784]                  mlkem.py:21 > reductions.py:73
   ADD(x14, x9, 4096);
-  AMX(3, x14); //  4246 sty y6, [out+15296]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x14); //  4246 sty y6, [out+15296]                  mlkem.py:21 > reductions.py:73
   ADD(x10, x7, 4096);
-  AMX(3, x10); //  4247 sty y7, [out+15808]                  mlkem.py:21 > reductions.py:69
+  AMX(3, x10); //  4247 sty y7, [out+15808]                  mlkem.py:21 > reductions.py:73
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -61,155 +61,155 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   movz x5, #0x340, lsl #16
   movk x5, #0x2c03, lsl #32
-  .inst 0x00201245 //     0 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201245 //     0 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:39
   add x6, x2, #512
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //     1 ldx x7, [g+512]                      sntrup.py:19 > operands.py:38
+  .inst 0x00201006 //     1 ldx x7, [g+512]                      sntrup.py:19 > operands.py:39
   movk x5, #0x140, lsl #16
-  .inst 0x00201245 //     1 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201245 //     1 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:39
   add x7, x2, #704
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //     2 ldx x6, [g+704]                      sntrup.py:19 > operands.py:38
+  .inst 0x00201007 //     2 ldx x6, [g+704]                      sntrup.py:19 > operands.py:39
   movk x5, #0x40, lsl #16
-  .inst 0x00201245 //     2 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:38
+  .inst 0x00201245 //     2 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:39
   movk x5, #0x240, lsl #16
-  .inst 0x00201245 //     3 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201245 //     3 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:39
   movz x8, #0x2346, lsl #16
   movk x8, #0x2c05, lsl #32
   movk x8, #0x8001, lsl #48
-  .inst 0x00201248 //     4 vecint z[52:54] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  .inst 0x00201248 //     4 vecint z[52:54] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   add x9, x3, #1472
   movk x9, #0x3500, lsl #48
-  .inst 0x002010a9 //    10 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:38
+  .inst 0x002010a9 //    10 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:39
   add x10, x2, #384
   movk x10, #0x300, lsl #48
-  .inst 0x0020102a //     5 ldy y3, [g+384]                      sntrup.py:19 > operands.py:38
+  .inst 0x0020102a //     5 ldy y3, [g+384]                      sntrup.py:19 > operands.py:39
   add x11, x10, #192
-  .inst 0x0020100b //     6 ldx x3, [g+576]                      sntrup.py:19 > operands.py:38
+  .inst 0x0020100b //     6 ldx x3, [g+576]                      sntrup.py:19 > operands.py:39
   add x12, x5, #3584, lsl #12
-  .inst 0x0020124c //     5 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x0020124c //     5 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:39
   movk x8, #0x2047, lsl #16
-  .inst 0x00201248 //     7 vecint z[4:6] += x[448].i8.zip2 + 0  sntrup.py:19 > operands.py:38
+  .inst 0x00201248 //     7 vecint z[4:6] += x[448].i8.zip2 + 0  sntrup.py:19 > operands.py:39
   add x13, x3, #1024
   movk x13, #0x400, lsl #48
-  .inst 0x002010ad //    13 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:38
+  .inst 0x002010ad //    13 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:39
   add x14, x2, #640
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //     7 ldx x2, [g+640]                      sntrup.py:19 > operands.py:38
+  .inst 0x0020100e //     7 ldx x2, [g+640]                      sntrup.py:19 > operands.py:39
   movk x8, #0x2242, lsl #16
-  .inst 0x00201248 //     8 vecint z[36:38] += x[128].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  .inst 0x00201248 //     8 vecint z[36:38] += x[128].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   add x15, x3, #1408
   movk x15, #0x3400, lsl #48
-  .inst 0x002010af //    11 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:38
+  .inst 0x002010af //    11 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:39
   add x16, x2, #448
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //     8 ldy y5, [g+448]                      sntrup.py:19 > operands.py:38
+  .inst 0x00201030 //     8 ldy y5, [g+448]                      sntrup.py:19 > operands.py:39
   sub x6, x8, #4080, lsl #12
-  .inst 0x00201246 //     9 vecint z[20:22] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  .inst 0x00201246 //     9 vecint z[20:22] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   add x7, x2, #64
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //     9 ldx x1, [g+64]                       sntrup.py:19 > operands.py:38
+  .inst 0x00201007 //     9 ldx x1, [g+64]                       sntrup.py:19 > operands.py:39
   add x5, x3, #1344
   movk x5, #0x2500, lsl #48
-  .inst 0x002010a5 //    14 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:38
+  .inst 0x002010a5 //    14 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:39
   add x9, x2, #128
-  .inst 0x00201009 //    10 ldx x0, [g+128]                      sntrup.py:19 > operands.py:38
+  .inst 0x00201009 //    10 ldx x0, [g+128]                      sntrup.py:19 > operands.py:39
   movz x10, #0x140
   movk x10, #0xf20, lsl #16
   movk x10, #0x2c04, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //    12 vecint z[50:52] += 0 + y[320].i8.zip2 sntrup.py:19 > operands.py:38
+  .inst 0x0020124a //    12 vecint z[50:52] += 0 + y[320].i8.zip2 sntrup.py:19 > operands.py:39
   add x11, x3, #960
   movk x11, #0x3300, lsl #48
-  .inst 0x002010ab //    18 stz z51, [scratch+960]               sntrup.py:19 > operands.py:38
+  .inst 0x002010ab //    18 stz z51, [scratch+960]               sntrup.py:19 > operands.py:39
   movk x12, #0x220, lsl #16
-  .inst 0x0020124c //    15 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x0020124c //    15 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:39
   add x13, x3, #1088
   movk x13, #0x500, lsl #48
-  .inst 0x002010ad //    16 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:38
+  .inst 0x002010ad //    16 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:39
   add x14, x7, #256
-  .inst 0x0020102e //    13 ldy y1, [g+320]                      sntrup.py:19 > operands.py:38
+  .inst 0x0020102e //    13 ldy y1, [g+320]                      sntrup.py:19 > operands.py:39
   add x8, x3, #1280
   movk x8, #0x2400, lsl #48
-  .inst 0x002010a8 //    17 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:38
+  .inst 0x002010a8 //    17 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:39
   movk x12, #0x100, lsl #16
-  .inst 0x0020124c //    19 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x0020124c //    19 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:39
   add x15, x4, #0
   movk x15, #0x400, lsl #48
   .inst 0x0020102f //    15 ldy y4, [constants]                  sntrup.py:19 > trinomials.py:103
   movk x10, #0xc0
   movk x10, #0xe20, lsl #16
-  .inst 0x0020124a //    20 vecint z[34:36] += 0 + y[192].i8.zip2 sntrup.py:19 > operands.py:38
+  .inst 0x0020124a //    20 vecint z[34:36] += 0 + y[192].i8.zip2 sntrup.py:19 > operands.py:39
   add x16, x3, #1216
   movk x16, #0x1500, lsl #48
-  .inst 0x002010b0 //    21 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:38
+  .inst 0x002010b0 //    21 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:39
   add x6, x2, #256
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //    17 ldy y7, [g+256]                      sntrup.py:19 > operands.py:38
+  .inst 0x00201026 //    17 ldy y7, [g+256]                      sntrup.py:19 > operands.py:39
   add x7, x12, #512, lsl #12
-  .inst 0x00201247 //    22 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x00201247 //    22 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:39
   movk x10, #0x40
   movk x10, #0xd20, lsl #16
-  .inst 0x0020124a //    26 vecint z[18:20] += 0 + y[64].i8.zip2 sntrup.py:19 > operands.py:38
+  .inst 0x0020124a //    26 vecint z[18:20] += 0 + y[64].i8.zip2 sntrup.py:19 > operands.py:39
   add x5, x3, #1152
   movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 //    23 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:38
+  .inst 0x002010a5 //    23 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:39
   add x9, x2, #192
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //    21 ldx x6, [g+192]                      sntrup.py:19 > operands.py:38
+  .inst 0x00201009 //    21 ldx x6, [g+192]                      sntrup.py:19 > operands.py:39
   movk x12, #0x200, lsl #16
-  .inst 0x0020124c //    24 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x0020124c //    24 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:39
   movz x11, #0x2200, lsl #16
   movk x11, #0x2c05, lsl #32
   movk x11, #0x8001, lsl #48
-  .inst 0x0020124b //    28 vecint z[32:34] += x[0].i8.zip2 + 0  sntrup.py:19 > operands.py:38
+  .inst 0x0020124b //    28 vecint z[32:34] += x[0].i8.zip2 + 0  sntrup.py:19 > operands.py:39
   sub x13, x11, #4080, lsl #12
-  .inst 0x0020124d //    25 vecint z[16:18] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  .inst 0x0020124d //    25 vecint z[16:18] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   add x14, x3, #192
   movk x14, #0x1100, lsl #48
-  .inst 0x002010ae //    31 stz z17, [scratch+192]               sntrup.py:19 > operands.py:38
+  .inst 0x002010ae //    31 stz z17, [scratch+192]               sntrup.py:19 > operands.py:39
   add x8, x3, #896
   movk x8, #0x3200, lsl #48
-  .inst 0x002010a8 //    27 stz z50, [scratch+896]               sntrup.py:19 > operands.py:38
+  .inst 0x002010a8 //    27 stz z50, [scratch+896]               sntrup.py:19 > operands.py:39
   movk x7, #0x20, lsl #16
-  .inst 0x00201247 //    29 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:38
+  .inst 0x00201247 //    29 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:39
   add x15, x3, #832
   movk x15, #0x2300, lsl #48
-  .inst 0x002010af //    30 stz z35, [scratch+832]               sntrup.py:19 > operands.py:38
+  .inst 0x002010af //    30 stz z35, [scratch+832]               sntrup.py:19 > operands.py:39
   add x16, x2, #0
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //    26 ldx x3, [g]                          sntrup.py:19 > operands.py:38
+  .inst 0x00201010 //    26 ldx x3, [g]                          sntrup.py:19 > operands.py:39
   add x6, x3, #1458
   movk x6, #0x3700, lsl #48
   .inst 0x00201086 //   131 ldz z55, [scratch+1458]              sntrup.py:19 > trinomials.py:91
   add x10, x3, #256
   movk x10, #0x2000, lsl #48
-  .inst 0x002010aa //    34 stz z32, [scratch+256]               sntrup.py:19 > operands.py:38
+  .inst 0x002010aa //    34 stz z32, [scratch+256]               sntrup.py:19 > operands.py:39
   add x5, x3, #128
   movk x5, #0x1000, lsl #48
-  .inst 0x002010a5 //    32 stz z16, [scratch+128]               sntrup.py:19 > operands.py:38
+  .inst 0x002010a5 //    32 stz z16, [scratch+128]               sntrup.py:19 > operands.py:39
   movz x9, #0x1c0
   movk x9, #0xc20, lsl #16
   movk x9, #0x2c04, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //    33 vecint z[2:4] += 0 + y[448].i8.zip2  sntrup.py:19 > operands.py:38
+  .inst 0x00201249 //    33 vecint z[2:4] += 0 + y[448].i8.zip2  sntrup.py:19 > operands.py:39
   add x12, x3, #576
   movk x12, #0x300, lsl #48
-  .inst 0x002010ac //    39 stz z3, [scratch+576]                sntrup.py:19 > operands.py:38
+  .inst 0x002010ac //    39 stz z3, [scratch+576]                sntrup.py:19 > operands.py:39
   add x11, x3, #768
   movk x11, #0x2200, lsl #48
-  .inst 0x002010ab //    35 stz z34, [scratch+768]               sntrup.py:19 > operands.py:38
+  .inst 0x002010ab //    35 stz z34, [scratch+768]               sntrup.py:19 > operands.py:39
   add x13, x3, #704
   movk x13, #0x1300, lsl #48
-  .inst 0x002010ad //    36 stz z19, [scratch+704]               sntrup.py:19 > operands.py:38
+  .inst 0x002010ad //    36 stz z19, [scratch+704]               sntrup.py:19 > operands.py:39
   movz x14, #0x2c03, lsl #32
-  .inst 0x0020124e //    37 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:38
+  .inst 0x0020124e //    37 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:39
   movk x14, #0x300, lsl #16
-  .inst 0x0020124e //    49 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:38
+  .inst 0x0020124e //    49 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:39
   movz x8, #0x2003, lsl #16
   movk x8, #0x2c05, lsl #32
   movk x8, #0x8001, lsl #48
-  .inst 0x00201248 //    41 vecint z[0:2] += x[192].i8.zip2 + 0  sntrup.py:19 > operands.py:38
+  .inst 0x00201248 //    41 vecint z[0:2] += x[192].i8.zip2 + 0  sntrup.py:19 > operands.py:39
   add x7, x3, #1330
   movk x7, #0x200, lsl #48
   .inst 0x00201027 //    55 ldy y2, [scratch+1330]               sntrup.py:19 > trinomials.py:90
@@ -218,22 +218,22 @@ RAW_ENTRY:
   .inst 0x0020108f //   132 ldz z29, [scratch+1410]              sntrup.py:19 > trinomials.py:90
   add x16, x3, #64
   movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //    47 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:38
+  .inst 0x002010b0 //    47 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:39
   sub x6, x7, #1216
   .inst 0x00201006 //    78 ldx x2, [scratch+114]                sntrup.py:19 > trinomials.py:90
   add x10, x3, #640
   movk x10, #0x1200, lsl #48
-  .inst 0x002010aa //    38 stz z18, [scratch+640]               sntrup.py:19 > operands.py:38
+  .inst 0x002010aa //    38 stz z18, [scratch+640]               sntrup.py:19 > operands.py:39
   add x5, x3, #962
   movk x5, #0xf00, lsl #48
   .inst 0x00201085 //   138 ldz z15, [scratch+962]               sntrup.py:19 > trinomials.py:90
   add x9, x3, #1458
   .inst 0x00201029 //    47 ldy y0, [scratch+1458]               sntrup.py:19 > trinomials.py:91
   sub x12, x7, #818
-  .inst 0x002010ac //    40 stz z2, [scratch+512]                sntrup.py:19 > operands.py:38
+  .inst 0x002010ac //    40 stz z2, [scratch+512]                sntrup.py:19 > operands.py:39
   add x11, x3, #320
   movk x11, #0x2100, lsl #48
-  .inst 0x002010ab //    43 stz z33, [scratch+320]               sntrup.py:19 > operands.py:38
+  .inst 0x002010ab //    43 stz z33, [scratch+320]               sntrup.py:19 > operands.py:39
   add x13, x3, #1026
   movk x13, #0x1100, lsl #48
   .inst 0x0020108d //   136 ldz z17, [scratch+1026]              sntrup.py:19 > trinomials.py:90
@@ -241,10 +241,10 @@ RAW_ENTRY:
   movk x14, #0x900, lsl #48
   .inst 0x0020108e //   155 ldz z9, [scratch+770]                sntrup.py:19 > trinomials.py:90
   movk x8, #0x2306, lsl #16
-  .inst 0x00201248 //    53 vecint z[48:50] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  .inst 0x00201248 //    53 vecint z[48:50] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   add x7, x3, #448
   movk x7, #0x3100, lsl #48
-  .inst 0x002010a7 //    59 stz z49, [scratch+448]               sntrup.py:19 > operands.py:38
+  .inst 0x002010a7 //    59 stz z49, [scratch+448]               sntrup.py:19 > operands.py:39
   add x15, x16, #434
   .inst 0x0020100f //    90 ldx x1, [scratch+498]                sntrup.py:19 > trinomials.py:90
   add x16, x3, #1218
@@ -259,7 +259,7 @@ RAW_ENTRY:
   add x5, x3, #948
   movk x5, #0x1e00, lsl #48
   .inst 0x00201085 //   147 ldz z30, [scratch+948]               sntrup.py:19 > trinomials.py:90
-  .inst 0x002010a3 //    51 stz z0, [scratch]                    sntrup.py:19 > operands.py:38
+  .inst 0x002010a3 //    51 stz z0, [scratch]                    sntrup.py:19 > operands.py:39
   sub x9, x15, #498
   .inst 0x00201029 //    82 ldy y1, [scratch]                    sntrup.py:19 > trinomials.py:88
   add x12, x3, #1076
@@ -286,7 +286,7 @@ RAW_ENTRY:
   .inst 0x0020100f //    58 ldx x6, [scratch+946]                sntrup.py:19 > trinomials.py:90
   add x16, x3, #384
   movk x16, #0x3000, lsl #48
-  .inst 0x002010b0 //    60 stz z48, [scratch+384]               sntrup.py:19 > operands.py:38
+  .inst 0x002010b0 //    60 stz z48, [scratch+384]               sntrup.py:19 > operands.py:39
   sub x6, x15, #64
   .inst 0x00201026 //    65 ldy y6, [scratch+882]                sntrup.py:19 > trinomials.py:90
   add x10, x1, #1472
@@ -871,11 +871,11 @@ RAW_ENTRY:
   sub x8, x11, #1088
   .inst 0x00201068 //   256 sty y2, [scratch+3648]               sntrup.py:19 > exact.py:35
   movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //   240 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:108
+  .inst 0x002011c6 //   240 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
   add x13, x7, #1408
   .inst 0x0020104d //   253 stx x1, [scratch+5120]               sntrup.py:19 > exact.py:35
   movz x16, #0x3800, lsl #16
-  .inst 0x002011d0 //   244 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:108
+  .inst 0x002011d0 //   244 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
   add x9, x3, #2176
   .inst 0x00201049 //   257 stx x0, [scratch+2176]               sntrup.py:19 > exact.py:35
   add x14, x9, #3648
@@ -1654,639 +1654,639 @@ RAW_ENTRY:
   movz x5, #0x4800
   movk x5, #0x400, lsl #16
   movk x5, #0x1e00, lsl #48
-  .inst 0x00201105 //  3450 extrh x[0] = z[0].i32 >> 7 16b       sntrup.py:19 > reductions.py:95
+  .inst 0x00201105 //  3450 extrh x[0] = z[0].i32 >> 7 16b       sntrup.py:19 > reductions.py:99
   add x10, x4, #64
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  3373 ldy y7, [constants+64]               sntrup.py:19 > reductions.py:109
+  .inst 0x0020102a //  3373 ldy y7, [constants+64]               sntrup.py:19 > reductions.py:113
   movz x15, #0x1c0
   movk x15, #0xb00, lsl #16
   movk x15, #0x8980, lsl #48
-  .inst 0x002011cf //  3467 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:110
+  .inst 0x002011cf //  3467 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
   movz x11, #0x2300, lsl #16
   movk x11, #0x8402, lsl #48
-  .inst 0x0020124b //  3471 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124b //  3471 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x12, #0x1000
   movk x12, #0x700, lsl #16
-  .inst 0x0020110c //  3477 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:110
+  .inst 0x0020110c //  3477 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:114
   add x8, x4, #128
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  3385 ldy y3, [constants+128]              sntrup.py:19 > reductions.py:101
+  .inst 0x00201028 //  3385 ldy y3, [constants+128]              sntrup.py:19 > reductions.py:105
   movz x13, #0xc0
   movk x13, #0x8c00, lsl #32
   movk x13, #0x8000, lsl #48
-  .inst 0x0020124d //  3494 vecint z[0:2].32b -= x[0].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124d //  3494 vecint z[0:2].32b -= x[0].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   add x16, x5, #256
   add x16, x16, #2560, lsl #12
-  .inst 0x00201110 //  3451 extrh x[256] = z[10].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201110 //  3451 extrh x[256] = z[10].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   add x6, x5, #448
   add x6, x6, #1536, lsl #12
-  .inst 0x00201106 //  3452 extrh x[448] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  .inst 0x00201106 //  3452 extrh x[448] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   add x9, x5, #384
   add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //  3453 extrh x[384] = z[8].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  .inst 0x00201109 //  3453 extrh x[384] = z[8].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   add x14, x15, #3184, lsl #12
-  .inst 0x002011ce //  3469 mac16 z[60] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011ce //  3469 mac16 z[60] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   add x7, x11, #3072, lsl #12
-  .inst 0x00201247 //  3473 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201247 //  3473 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x5, x5, #320
   add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //  3454 extrh x[320] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201105 //  3454 extrh x[320] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   add x10, x15, #2384, lsl #12
-  .inst 0x002011ca //  3472 mac16 z[57] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011ca //  3472 mac16 z[57] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   add x15, x11, #2304, lsl #12
-  .inst 0x0020124f //  3476 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124f //  3476 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x11, x10, #1040, lsl #12
-  .inst 0x002011cb //  3468 mac16 z[53] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cb //  3468 mac16 z[53] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   sub x12, x10, #2032, lsl #12
-  .inst 0x002011cc //  3470 mac16 z[49] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cc //  3470 mac16 z[49] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   sub x8, x7, #1792, lsl #12
-  .inst 0x00201248 //  3474 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201248 //  3474 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x13, #0x1180
   movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  3480 extrh x[384] = z[53]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110d //  3480 extrh x[384] = z[53]                 sntrup.py:19 > reductions.py:114
   movz x16, #0xc0
   movk x16, #0xa6, lsl #16
   movk x16, #0x8c00, lsl #32
   movk x16, #0x8000, lsl #48
-  .inst 0x00201250 //  3497 vecint z[10:12].32b -= x[384].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201250 //  3497 vecint z[10:12].32b -= x[384].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   movk x9, #0x660, lsl #16
-  .inst 0x00201109 //  3455 extrh x[384] = z[38].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201109 //  3455 extrh x[384] = z[38].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   add x6, x5, #3968
   add x6, x6, #2559, lsl #12
-  .inst 0x00201106 //  3456 extrh x[192] = z[22].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201106 //  3456 extrh x[192] = z[22].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   add x14, x5, #3904
   add x14, x14, #1023, lsl #12
-  .inst 0x0020110e //  3457 extrh x[128] = z[16].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x0020110e //  3457 extrh x[128] = z[16].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   sub x7, x5, #256
   sub x7, x7, #2560, lsl #12
-  .inst 0x00201107 //  3458 extrh x[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:95
+  .inst 0x00201107 //  3458 extrh x[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
   movk x5, #0x4900
   movk x5, #0x5e0, lsl #16
-  .inst 0x00201105 //  3459 extrh x[256] = z[30].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201105 //  3459 extrh x[256] = z[30].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   sub x10, x10, #1344, lsl #12
-  .inst 0x002011ca //  3475 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:110
+  .inst 0x002011ca //  3475 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
   movk x9, #0x4940
   movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  3460 extrh x[320] = z[4].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  .inst 0x00201109 //  3460 extrh x[320] = z[4].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   add x15, x10, #1088, lsl #12
-  .inst 0x002011cf //  3477 mac16 z[56] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cf //  3477 mac16 z[56] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   movk x5, #0x4800
   movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //  3461 extrh x[0] = z[14].i32 >> 7 16b      sntrup.py:19 > reductions.py:95
+  .inst 0x00201105 //  3461 extrh x[0] = z[14].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
   movz x11, #0x1140
   movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //  3479 extrh x[320] = z[60]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110b //  3479 extrh x[320] = z[60]                 sntrup.py:19 > reductions.py:114
   sub x12, x8, #256, lsl #12
-  .inst 0x0020124c //  3479 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124c //  3479 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x8, #0x1040
   movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  3485 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:110
+  .inst 0x00201108 //  3485 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:114
   sub x13, x16, #2128, lsl #12
-  .inst 0x0020124d //  3502 vecint z[2:4].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124d //  3502 vecint z[2:4].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   sub x16, x6, #3840
   sub x16, x16, #1023, lsl #12
-  .inst 0x00201110 //  3462 extrh x[448] = z[18].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201110 //  3462 extrh x[448] = z[18].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   add x6, x10, #2080, lsl #12
-  .inst 0x002011c6 //  3480 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c6 //  3480 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   add x14, x10, #2288, lsl #12
-  .inst 0x002011ce //  3478 mac16 z[61] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:110
+  .inst 0x002011ce //  3478 mac16 z[61] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
   movk x7, #0x540, lsl #16
-  .inst 0x00201107 //  3469 extrh x[64] = z[20].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  .inst 0x00201107 //  3469 extrh x[64] = z[20].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   add x10, x12, #2304, lsl #12
-  .inst 0x0020124a //  3482 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124a //  3482 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x9, x5, #2560, lsl #12
-  .inst 0x00201109 //  3470 extrh x[0] = z[24].i32 >> 7 16b      sntrup.py:19 > reductions.py:95
+  .inst 0x00201109 //  3470 extrh x[0] = z[24].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
   sub x15, x6, #3088, lsl #12
-  .inst 0x002011cf //  3481 mac16 z[48] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cf //  3481 mac16 z[48] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   add x5, x12, #1024, lsl #12
-  .inst 0x00201245 //  3483 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201245 //  3483 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x11, #0x10c0
   movk x11, #0x780, lsl #16
-  .inst 0x0020110b //  3489 extrh x[192] = z[56]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110b //  3489 extrh x[192] = z[56]                 sntrup.py:19 > reductions.py:114
   sub x8, x12, #1024, lsl #12
-  .inst 0x00201248 //  3485 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201248 //  3485 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x13, x6, #1984, lsl #12
-  .inst 0x002011cd //  3486 mac16 z[52] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cd //  3486 mac16 z[52] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   add x16, x7, #64
   add x16, x16, #1536, lsl #12
-  .inst 0x00201110 //  3475 extrh x[128] = z[26].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201110 //  3475 extrh x[128] = z[26].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   add x6, x7, #384
   add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  3476 extrh x[448] = z[32].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201106 //  3476 extrh x[448] = z[32].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   movz x14, #0xc0
   movk x14, #0x65, lsl #16
   movk x14, #0x8c00, lsl #32
   movk x14, #0x8000, lsl #48
-  .inst 0x0020124e //  3496 vecint z[6:8].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124e //  3496 vecint z[6:8].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   movz x7, #0x1140
   movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //  3488 extrh x[320] = z[61]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201107 //  3488 extrh x[320] = z[61]                 sntrup.py:19 > reductions.py:114
   add x9, x13, #2256, lsl #12
-  .inst 0x002011c9 //  3488 mac16 z[61] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c9 //  3488 mac16 z[61] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   sub x15, x6, #192
   sub x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  3478 extrh x[256] = z[28].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x0020110f //  3478 extrh x[256] = z[28].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   add x5, x13, #928, lsl #12
-  .inst 0x002011c5 //  3489 mac16 z[56] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:110
+  .inst 0x002011c5 //  3489 mac16 z[56] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
   add x11, x12, #2048, lsl #12
-  .inst 0x0020124b //  3484 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124b //  3484 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x8, #0x1040
   movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //  3490 extrh x[64] = z[60]                  sntrup.py:19 > reductions.py:110
+  .inst 0x00201108 //  3490 extrh x[64] = z[60]                  sntrup.py:19 > reductions.py:114
   add x13, x14, #4032, lsl #12
-  .inst 0x0020124d //  3507 vecint z[22:24].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124d //  3507 vecint z[22:24].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   sub x16, x14, #544, lsl #12
-  .inst 0x00201250 //  3506 vecint z[4:6].32b -= x[192].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201250 //  3506 vecint z[4:6].32b -= x[192].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   sub x6, x12, #768, lsl #12
-  .inst 0x00201246 //  3487 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
-  .inst 0x0020124a //  3492 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201246 //  3487 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  .inst 0x0020124a //  3492 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x14, x8, #768, lsl #12
-  .inst 0x0020110e //  3482 extrh x[64] = z[57]                  sntrup.py:19 > reductions.py:110
-  .inst 0x0020124c //  3490 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020110e //  3482 extrh x[64] = z[57]                  sntrup.py:19 > reductions.py:114
+  .inst 0x0020124c //  3490 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x7, x5, #304, lsl #12
-  .inst 0x002011c7 //  3495 mac16 z[57] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c7 //  3495 mac16 z[57] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   sub x9, x13, #2560, lsl #12
-  .inst 0x00201249 //  3499 vecint z[12:14].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201249 //  3499 vecint z[12:14].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   add x15, x5, #1104, lsl #12
-  .inst 0x002011cf //  3491 mac16 z[60] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cf //  3491 mac16 z[60] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   movz x5, #0x4980
   movk x5, #0x620, lsl #16
   movk x5, #0x1e00, lsl #48
-  .inst 0x00201105 //  3486 extrh x[384] = z[34].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201105 //  3486 extrh x[384] = z[34].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   sub x11, x13, #1984, lsl #12
-  .inst 0x0020124b //  3505 vecint z[14:16].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124b //  3505 vecint z[14:16].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   sub x8, x8, #2816, lsl #12
-  .inst 0x00201108 //  3493 extrh x[64] = z[49]                  sntrup.py:19 > reductions.py:110
+  .inst 0x00201108 //  3493 extrh x[64] = z[49]                  sntrup.py:19 > reductions.py:114
   movz x13, #0x1100
   movk x13, #0x740, lsl #16
-  .inst 0x0020110d //  3496 extrh x[256] = z[52]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110d //  3496 extrh x[256] = z[52]                 sntrup.py:19 > reductions.py:114
   sub x16, x7, #1248, lsl #12
-  .inst 0x002011d0 //  3503 mac16 z[52] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011d0 //  3503 mac16 z[52] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   sub x10, x7, #1056, lsl #12
-  .inst 0x002011ca //  3493 mac16 z[53] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011ca //  3493 mac16 z[53] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   add x14, x5, #3904
   add x14, x14, #3071, lsl #12
-  .inst 0x0020110e //  3491 extrh x[192] = z[46].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x0020110e //  3491 extrh x[192] = z[46].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   sub x7, x9, #1024, lsl #12
-  .inst 0x00201247 //  3510 vecint z[8:10].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201247 //  3510 vecint z[8:10].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   movz x9, #0x4840
   movk x9, #0x400, lsl #16
   movk x9, #0x200, lsl #48
-  .inst 0x00201109 //  3500 extrh x[64] = z[0].i32 16b           sntrup.py:19 > reductions.py:81
+  .inst 0x00201109 //  3500 extrh x[64] = z[0].i32 16b           sntrup.py:19 > reductions.py:85
   movz x15, #0x1080
   movk x15, #0x7d0, lsl #16
-  .inst 0x0020110f //  3498 extrh x[128] = z[61]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110f //  3498 extrh x[128] = z[61]                 sntrup.py:19 > reductions.py:114
   add x5, x11, #4048, lsl #12
-  .inst 0x00201245 //  3515 vecint z[30:32].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201245 //  3515 vecint z[30:32].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   sub x11, x15, #3328, lsl #12
-  .inst 0x0020110b //  3492 extrh x[128] = z[48]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110b //  3492 extrh x[128] = z[48]                 sntrup.py:19 > reductions.py:114
   add x8, x9, #320
   add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //  3512 extrh x[384] = z[4].i32 16b          sntrup.py:19 > reductions.py:81
+  .inst 0x00201108 //  3512 extrh x[384] = z[4].i32 16b          sntrup.py:19 > reductions.py:85
   sub x13, x10, #1200, lsl #12
-  .inst 0x002011cd //  3498 mac16 z[48] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cd //  3498 mac16 z[48] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   add x16, x12, #1024, lsl #12
-  .inst 0x00201250 //  3500 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201250 //  3500 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x10, #0x1140
   movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  3506 extrh x[320] = z[56]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110a //  3506 extrh x[320] = z[56]                 sntrup.py:19 > reductions.py:114
   add x14, x9, #384
   add x14, x14, #3584, lsl #12
-  .inst 0x0020110e //  3511 extrh x[448] = z[14].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x0020110e //  3511 extrh x[448] = z[14].i32 16b         sntrup.py:19 > reductions.py:85
   add x7, x4, #128
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  3495 ldy y5, [constants+128]              sntrup.py:19 > reductions.py:81
+  .inst 0x00201027 //  3495 ldy y5, [constants+128]              sntrup.py:19 > reductions.py:85
   movk x13, #0xb21, lsl #16
   movk x13, #0x8d00, lsl #48
-  .inst 0x002011cd //  3517 mac16 z[50] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:110
+  .inst 0x002011cd //  3517 mac16 z[50] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
   add x9, x13, #3424, lsl #12
-  .inst 0x002011c9 //  3528 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c9 //  3528 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   movz x15, #0x4840
   movk x15, #0x640, lsl #16
   movk x15, #0x1e00, lsl #48
-  .inst 0x0020110f //  3497 extrh x[64] = z[36].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  .inst 0x0020110f //  3497 extrh x[64] = z[36].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   sub x5, x5, #2512, lsl #12
-  .inst 0x00201245 //  3523 vecint z[20:22].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201245 //  3523 vecint z[20:22].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   add x11, x8, #4032
   add x11, x11, #511, lsl #12
-  .inst 0x0020110b //  3502 extrh x[320] = z[6].i32 16b          sntrup.py:19 > reductions.py:81
+  .inst 0x0020110b //  3502 extrh x[320] = z[6].i32 16b          sntrup.py:19 > reductions.py:85
   movk x13, #0xb10, lsl #16
   movk x13, #0x8980, lsl #48
-  .inst 0x002011cd //  3501 mac16 z[49] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:110
-  .inst 0x00201246 //  3508 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x002011cd //  3501 mac16 z[49] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
+  .inst 0x00201246 //  3508 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x8, x8, #3712
   add x8, x8, #1535, lsl #12
-  .inst 0x00201108 //  3503 extrh x[0] = z[10].i32 16b           sntrup.py:19 > reductions.py:81
+  .inst 0x00201108 //  3503 extrh x[0] = z[10].i32 16b           sntrup.py:19 > reductions.py:85
   sub x16, x14, #3072, lsl #12
-  .inst 0x00201110 //  3508 extrh x[448] = z[2].i32 16b          sntrup.py:19 > reductions.py:81
+  .inst 0x00201110 //  3508 extrh x[448] = z[2].i32 16b          sntrup.py:19 > reductions.py:85
   add x10, x13, #3120, lsl #12
-  .inst 0x002011ca //  3509 mac16 z[61] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:110
-  .inst 0x0020124c //  3511 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x002011ca //  3509 mac16 z[61] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
+  .inst 0x0020124c //  3511 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x14, x14, #3840
   add x14, x14, #1535, lsl #12
-  .inst 0x0020110e //  3529 extrh x[192] = z[20].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x0020110e //  3529 extrh x[192] = z[20].i32 16b         sntrup.py:19 > reductions.py:85
   add x7, x12, #256, lsl #12
-  .inst 0x00201247 //  3504 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201247 //  3504 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x9, x9, #288, lsl #12
-  .inst 0x002011c9 //  3519 mac16 z[62] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c9 //  3519 mac16 z[62] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x15, x12, #2304, lsl #12
-  .inst 0x0020124f //  3513 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124f //  3513 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x5, x5, #528, lsl #12
-  .inst 0x00201245 //  3514 vecint z[18:20].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201245 //  3514 vecint z[18:20].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   sub x11, x5, #544, lsl #12
-  .inst 0x0020124b //  3512 vecint z[16:18].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124b //  3512 vecint z[16:18].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   sub x13, x9, #2016, lsl #12
-  .inst 0x002011cd //  3525 mac16 z[54] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cd //  3525 mac16 z[54] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x6, x16, #3968
   add x6, x6, #1535, lsl #12
-  .inst 0x00201106 //  3516 extrh x[320] = z[8].i32 16b          sntrup.py:19 > reductions.py:81
+  .inst 0x00201106 //  3516 extrh x[320] = z[8].i32 16b          sntrup.py:19 > reductions.py:85
   sub x8, x12, #512, lsl #12
-  .inst 0x00201248 //  3521 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201248 //  3521 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x16, x16, #3584, lsl #12
-  .inst 0x00201110 //  3518 extrh x[448] = z[16].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x00201110 //  3518 extrh x[448] = z[16].i32 16b         sntrup.py:19 > reductions.py:85
   movz x10, #0x1100
   movk x10, #0x710, lsl #16
-  .inst 0x0020110a //  3514 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110a //  3514 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
   add x12, x12, #1280, lsl #12
-  .inst 0x0020124c //  3516 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124c //  3516 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x14, x5, #1536, lsl #12
-  .inst 0x0020124e //  3531 vecint z[24:26].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124e //  3531 vecint z[24:26].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   sub x7, x9, #1008, lsl #12
-  .inst 0x002011c7 //  3529 mac16 z[58] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c7 //  3529 mac16 z[58] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   movz x9, #0x4980
   movk x9, #0x6c0, lsl #16
   movk x9, #0x1e00, lsl #48
-  .inst 0x00201109 //  3513 extrh x[384] = z[44].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201109 //  3513 extrh x[384] = z[44].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   add x15, x8, #2048, lsl #12
-  .inst 0x0020124f //  3533 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124f //  3533 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x5, x16, #192
   sub x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  3515 extrh x[256] = z[12].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x00201105 //  3515 extrh x[256] = z[12].i32 16b         sntrup.py:19 > reductions.py:85
   add x11, x8, #1024, lsl #12
-  .inst 0x0020124b //  3530 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124b //  3530 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movk x7, #0xb81, lsl #16
   movk x7, #0x8980, lsl #48
-  .inst 0x002011c7 //  3518 mac16 z[56] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:110
+  .inst 0x002011c7 //  3518 mac16 z[56] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
   add x13, x13, #144, lsl #12
-  .inst 0x002011cd //  3520 mac16 z[55] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:110
+  .inst 0x002011cd //  3520 mac16 z[55] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
   movz x6, #0x1040
   movk x6, #0x750, lsl #16
-  .inst 0x00201106 //  3517 extrh x[64] = z[53]                  sntrup.py:19 > reductions.py:110
+  .inst 0x00201106 //  3517 extrh x[64] = z[53]                  sntrup.py:19 > reductions.py:114
   add x8, x14, #464, lsl #12
-  .inst 0x00201248 //  3534 vecint z[26:28].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201248 //  3534 vecint z[26:28].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   add x16, x12, #1536, lsl #12
-  .inst 0x00201250 //  3532 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201250 //  3532 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x10, x13, #944, lsl #12
-  .inst 0x002011ca //  3535 mac16 z[51] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011ca //  3535 mac16 z[51] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   movz x12, #0x1140
   movk x12, #0x790, lsl #16
-  .inst 0x0020110c //  3522 extrh x[320] = z[57]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110c //  3522 extrh x[320] = z[57]                 sntrup.py:19 > reductions.py:114
   add x14, x5, #3968
   add x14, x14, #2559, lsl #12
-  .inst 0x0020110e //  3519 extrh x[128] = z[22].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x0020110e //  3519 extrh x[128] = z[22].i32 16b         sntrup.py:19 > reductions.py:85
   add x9, x7, #336, lsl #12
-  .inst 0x002011c9 //  3536 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c9 //  3536 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   sub x15, x6, #768, lsl #12
-  .inst 0x0020110f //  3527 extrh x[64] = z[50]                  sntrup.py:19 > reductions.py:110
+  .inst 0x0020110f //  3527 extrh x[64] = z[50]                  sntrup.py:19 > reductions.py:114
   sub x5, x13, #1168, lsl #12
-  .inst 0x002011c5 //  3537 mac16 z[50] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c5 //  3537 mac16 z[50] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x7, x14, #256
   add x7, x7, #512, lsl #12
-  .inst 0x00201107 //  3537 extrh x[384] = z[24].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x00201107 //  3537 extrh x[384] = z[24].i32 16b         sntrup.py:19 > reductions.py:85
   add x13, x13, #1088, lsl #12
-  .inst 0x002011cd //  3538 mac16 z[59] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cd //  3538 mac16 z[59] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x6, x11, #1536, lsl #12
-  .inst 0x00201246 //  3522 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201246 //  3522 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x8, #0x11c0
   movk x8, #0x760, lsl #16
-  .inst 0x00201108 //  3536 extrh x[448] = z[54]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201108 //  3536 extrh x[448] = z[54]                 sntrup.py:19 > reductions.py:114
   sub x16, x11, #1536, lsl #12
-  .inst 0x00201250 //  3524 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201250 //  3524 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x10, x11, #1280, lsl #12
-  .inst 0x0020124a //  3542 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124a //  3542 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x12, x14, #128
   sub x12, x12, #1024, lsl #12
-  .inst 0x0020110c //  3523 extrh x[0] = z[18].i32 16b           sntrup.py:19 > reductions.py:81
+  .inst 0x0020110c //  3523 extrh x[0] = z[18].i32 16b           sntrup.py:19 > reductions.py:85
   add x14, x11, #512, lsl #12
-  .inst 0x0020124e //  3526 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124e //  3526 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x9, x11, #2048, lsl #12
-  .inst 0x00201249 //  3527 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201249 //  3527 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x15, #0x1100
   movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //  3533 extrh x[256] = z[62]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110f //  3533 extrh x[256] = z[62]                 sntrup.py:19 > reductions.py:114
   movz x5, #0x140
   movk x5, #0x464, lsl #16
   movk x5, #0x8c00, lsl #32
   movk x5, #0x8000, lsl #48
-  .inst 0x00201245 //  3550 vecint z[6:8].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201245 //  3550 vecint z[6:8].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movk x7, #0x4d00
   movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  3556 extrh y[256] = z[6].i32 16b          sntrup.py:19 > reductions.py:82
+  .inst 0x00201107 //  3556 extrh y[256] = z[6].i32 16b          sntrup.py:19 > reductions.py:86
   add x13, x3, #2112
   add x13, x13, #1, lsl #12
   movk x13, #0x400, lsl #48
-  .inst 0x0020106d //  3573 sty y4, [scratch+6208]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106d //  3573 sty y4, [scratch+6208]               sntrup.py:19 > quotients.py:143
   sub x6, x5, #976, lsl #12
-  .inst 0x00201246 //  3553 vecint z[2:4].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201246 //  3553 vecint z[2:4].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   sub x16, x11, #768, lsl #12
-  .inst 0x00201250 //  3539 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201250 //  3539 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x10, x15, #1024, lsl #12
-  .inst 0x0020110a //  3539 extrh x[256] = z[58]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110a //  3539 extrh x[256] = z[58]                 sntrup.py:19 > reductions.py:114
   movz x12, #0x1c0
   movk x12, #0xba3, lsl #16
   movk x12, #0x8d00, lsl #48
-  .inst 0x002011cc //  3546 mac16 z[58] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cc //  3546 mac16 z[58] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   sub x14, x5, #512, lsl #12
-  .inst 0x0020124e //  3556 vecint z[4:6].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124e //  3556 vecint z[4:6].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movz x9, #0x4900
   movk x9, #0x6a0, lsl #16
   movk x9, #0x1e00, lsl #48
-  .inst 0x00201109 //  3531 extrh x[256] = z[42].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  .inst 0x00201109 //  3531 extrh x[256] = z[42].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   sub x15, x11, #1024, lsl #12
-  .inst 0x0020124f //  3541 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124f //  3541 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x5, x12, #1072, lsl #12
-  .inst 0x002011c5 //  3540 mac16 z[54] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:110
+  .inst 0x002011c5 //  3540 mac16 z[54] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
   sub x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  3547 extrh x[448] = z[50]                 sntrup.py:19 > reductions.py:110
-  .inst 0x0020124b //  3544 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201107 //  3547 extrh x[448] = z[50]                 sntrup.py:19 > reductions.py:114
+  .inst 0x0020124b //  3544 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x13, x11, #256, lsl #12
-  .inst 0x0020124d //  3543 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124d //  3543 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x6, x11, #768, lsl #12
-  .inst 0x00201246 //  3545 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201246 //  3545 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x16, #0x10c0
   movk x16, #0x700, lsl #16
-  .inst 0x00201110 //  3538 extrh x[192] = z[48]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201110 //  3538 extrh x[192] = z[48]                 sntrup.py:19 > reductions.py:114
   movk x14, #0xc0
   movk x14, #0x203, lsl #16
-  .inst 0x0020124e //  3555 vecint z[32:34].32b -= x[192].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124e //  3555 vecint z[32:34].32b -= x[192].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   add x12, x12, #1008, lsl #12
-  .inst 0x002011cc //  3547 mac16 z[62] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cc //  3547 mac16 z[62] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   movk x5, #0xb54, lsl #16
   movk x5, #0x8980, lsl #48
-  .inst 0x002011c5 //  3548 mac16 z[53] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c5 //  3548 mac16 z[53] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   movz x9, #0x4c00
   movk x9, #0x440, lsl #16
   movk x9, #0x200, lsl #48
-  .inst 0x00201109 //  3562 extrh y[0] = z[4].i32 16b            sntrup.py:19 > reductions.py:82
+  .inst 0x00201109 //  3562 extrh y[0] = z[4].i32 16b            sntrup.py:19 > reductions.py:86
   movz x15, #0x1080
   movk x15, #0x730, lsl #16
-  .inst 0x0020110f //  3545 extrh x[128] = z[51]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110f //  3545 extrh x[128] = z[51]                 sntrup.py:19 > reductions.py:114
   movk x14, #0x140
   movk x14, #0x507, lsl #16
-  .inst 0x0020124e //  3564 vecint z[16:18].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124e //  3564 vecint z[16:18].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   sub x7, x14, #2128, lsl #12
-  .inst 0x00201247 //  3562 vecint z[8:10].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201247 //  3562 vecint z[8:10].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movk x14, #0x401, lsl #16
-  .inst 0x0020124e //  3549 vecint z[0:2].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124e //  3549 vecint z[0:2].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movz x11, #0x48c0
   movk x11, #0x680, lsl #16
   movk x11, #0x1e00, lsl #48
-  .inst 0x0020110b //  3541 extrh x[192] = z[40].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
-  .inst 0x00201108 //  3550 extrh x[448] = z[54]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110b //  3541 extrh x[192] = z[40].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  .inst 0x00201108 //  3550 extrh x[448] = z[54]                 sntrup.py:19 > reductions.py:114
   add x13, x15, #2560, lsl #12
-  .inst 0x0020110d //  3542 extrh x[128] = z[61]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110d //  3542 extrh x[128] = z[61]                 sntrup.py:19 > reductions.py:114
   sub x6, x12, #2752, lsl #12
-  .inst 0x002011c6 //  3554 mac16 z[51] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c6 //  3554 mac16 z[51] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   movz x16, #0x1000
   movk x16, #0x770, lsl #16
-  .inst 0x00201110 //  3549 extrh x[0] = z[55]                   sntrup.py:19 > reductions.py:110
+  .inst 0x00201110 //  3549 extrh x[0] = z[55]                   sntrup.py:19 > reductions.py:114
   movz x12, #0x23a0, lsl #16
   movk x12, #0x8402, lsl #48
-  .inst 0x0020124c //  3551 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124c //  3551 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movk x9, #0x4980
   movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //  3546 extrh x[384] = z[30].i32 16b         sntrup.py:19 > reductions.py:81
-  .inst 0x0020110a //  3557 extrh x[256] = z[58]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201109 //  3546 extrh x[384] = z[30].i32 16b         sntrup.py:19 > reductions.py:85
+  .inst 0x0020110a //  3557 extrh x[256] = z[58]                 sntrup.py:19 > reductions.py:114
   movk x9, #0x4c80
   movk x9, #0x400, lsl #16
-  .inst 0x00201109 //  3555 extrh y[128] = z[0].i32 16b          sntrup.py:19 > reductions.py:82
+  .inst 0x00201109 //  3555 extrh y[128] = z[0].i32 16b          sntrup.py:19 > reductions.py:86
   add x5, x12, #1024, lsl #12
-  .inst 0x00201245 //  3552 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201245 //  3552 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x15, #0x1040
   movk x15, #0x7f0, lsl #16
-  .inst 0x0020110f //  3548 extrh x[64] = z[63]                  sntrup.py:19 > reductions.py:110
+  .inst 0x0020110f //  3548 extrh x[64] = z[63]                  sntrup.py:19 > reductions.py:114
   add x7, x9, #4032
   add x7, x7, #511, lsl #12
-  .inst 0x00201107 //  3559 extrh y[64] = z[2].i32 16b           sntrup.py:19 > reductions.py:82
+  .inst 0x00201107 //  3559 extrh y[64] = z[2].i32 16b           sntrup.py:19 > reductions.py:86
   movk x14, #0xc0
   movk x14, #0x2e2, lsl #16
-  .inst 0x0020124e //  3559 vecint z[46:48].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124e //  3559 vecint z[46:48].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   sub x11, x13, #512, lsl #12
-  .inst 0x0020110b //  3551 extrh x[128] = z[59]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110b //  3551 extrh x[128] = z[59]                 sntrup.py:19 > reductions.py:114
   movk x14, #0x140
   movk x14, #0x544, lsl #16
-  .inst 0x0020124e //  3574 vecint z[20:22].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124e //  3574 vecint z[20:22].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   sub x8, x12, #1280, lsl #12
-  .inst 0x00201248 //  3557 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201248 //  3557 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x13, x14, #1584, lsl #12
-  .inst 0x0020124d //  3565 vecint z[14:16].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124d //  3565 vecint z[14:16].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   sub x6, x14, #2080, lsl #12
-  .inst 0x00201246 //  3568 vecint z[12:14].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201246 //  3568 vecint z[12:14].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movk x14, #0xc0
   movk x14, #0x1c5, lsl #16
-  .inst 0x0020124e //  3558 vecint z[28:30].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124e //  3558 vecint z[28:30].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   sub x16, x6, #544, lsl #12
-  .inst 0x00201250 //  3566 vecint z[10:12].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201250 //  3566 vecint z[10:12].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   sub x12, x10, #256, lsl #12
-  .inst 0x0020110c //  3552 extrh x[256] = z[57]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110c //  3552 extrh x[256] = z[57]                 sntrup.py:19 > reductions.py:114
   movz x10, #0x1000
   movk x10, #0x740, lsl #16
-  .inst 0x0020110a //  3553 extrh x[0] = z[52]                   sntrup.py:19 > reductions.py:110
+  .inst 0x0020110a //  3553 extrh x[0] = z[52]                   sntrup.py:19 > reductions.py:114
   add x9, x14, #4080, lsl #12
-  .inst 0x00201249 //  3569 vecint z[44:46].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201249 //  3569 vecint z[44:46].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   add x5, x3, #2048
   add x5, x5, #1, lsl #12
-  .inst 0x00201065 //  3579 sty y0, [scratch+6144]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201065 //  3579 sty y0, [scratch+6144]               sntrup.py:19 > quotients.py:143
   sub x15, x5, #128
   movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  3572 sty y2, [scratch+6016]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106f //  3572 sty y2, [scratch+6016]               sntrup.py:19 > quotients.py:143
   movk x7, #0x4900
   movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //  3554 extrh x[256] = z[26].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x00201107 //  3554 extrh x[256] = z[26].i32 16b         sntrup.py:19 > reductions.py:85
   add x11, x11, #768, lsl #12
-  .inst 0x0020110b //  3558 extrh x[128] = z[62]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110b //  3558 extrh x[128] = z[62]                 sntrup.py:19 > reductions.py:114
   add x8, x6, #2560, lsl #12
-  .inst 0x00201248 //  3575 vecint z[22:24].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201248 //  3575 vecint z[22:24].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   sub x13, x7, #2944
   sub x13, x13, #2559, lsl #12
-  .inst 0x0020110d //  3570 extrh y[384] = z[16].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x0020110d //  3570 extrh y[384] = z[16].i32 16b         sntrup.py:19 > reductions.py:86
   add x6, x5, #384
   movk x6, #0x600, lsl #48
-  .inst 0x00201066 //  3587 sty y6, [scratch+6528]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201066 //  3587 sty y6, [scratch+6528]               sntrup.py:19 > quotients.py:143
   movz x14, #0x1c0
   movk x14, #0xbf6, lsl #16
   movk x14, #0x8d00, lsl #48
-  .inst 0x002011ce //  3563 mac16 z[63] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011ce //  3563 mac16 z[63] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   sub x16, x11, #512, lsl #12
-  .inst 0x00201110 //  3560 extrh x[128] = z[60]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201110 //  3560 extrh x[128] = z[60]                 sntrup.py:19 > reductions.py:114
   sub x12, x9, #1568, lsl #12
-  .inst 0x0020124c //  3577 vecint z[38:40].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124c //  3577 vecint z[38:40].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   movz x10, #0x2330, lsl #16
   movk x10, #0x8402, lsl #48
-  .inst 0x0020124a //  3560 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124a //  3560 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x9, #0x1140
   movk x9, #0x750, lsl #16
-  .inst 0x00201109 //  3563 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201109 //  3563 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
   sub x5, x14, #2080, lsl #12
-  .inst 0x002011c5 //  3571 mac16 z[55] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011c5 //  3571 mac16 z[55] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   sub x15, x11, #1536, lsl #12
-  .inst 0x0020110f //  3561 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110f //  3561 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
   add x7, x7, #3904
   add x7, x7, #1535, lsl #12
-  .inst 0x00201107 //  3564 extrh x[64] = z[32].i32 16b          sntrup.py:19 > reductions.py:81
+  .inst 0x00201107 //  3564 extrh x[64] = z[32].i32 16b          sntrup.py:19 > reductions.py:85
   sub x11, x14, #3408, lsl #12
-  .inst 0x002011cb //  3581 mac16 z[50] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:110
+  .inst 0x002011cb //  3581 mac16 z[50] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
   movk x14, #0xb13, lsl #16
   movk x14, #0x8980, lsl #48
-  .inst 0x002011ce //  3561 mac16 z[49] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  .inst 0x002011ce //  3561 mac16 z[49] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   sub x8, x10, #512, lsl #12
-  .inst 0x00201248 //  3567 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201248 //  3567 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x13, #0x1040
   movk x13, #0x710, lsl #16
-  .inst 0x0020110d //  3573 extrh x[64] = z[49]                  sntrup.py:19 > reductions.py:110
+  .inst 0x0020110d //  3573 extrh x[64] = z[49]                  sntrup.py:19 > reductions.py:114
   sub x6, x7, #3968
   sub x6, x6, #1023, lsl #12
-  .inst 0x00201106 //  3565 extrh x[192] = z[28].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x00201106 //  3565 extrh x[192] = z[28].i32 16b         sntrup.py:19 > reductions.py:85
   add x16, x5, #1008, lsl #12
-  .inst 0x002011d0 //  3582 mac16 z[59] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011d0 //  3582 mac16 z[59] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x12, x12, #496, lsl #12
-  .inst 0x0020124c //  3590 vecint z[40:42].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124c //  3590 vecint z[40:42].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   add x10, x3, #1984
   add x10, x10, #1, lsl #12
   movk x10, #0x100, lsl #48
-  .inst 0x0020106a //  3576 sty y1, [scratch+6080]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106a //  3576 sty y1, [scratch+6080]               sntrup.py:19 > quotients.py:143
   sub x9, x12, #1552, lsl #12
-  .inst 0x00201249 //  3570 vecint z[34:36].32b -= x[0].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201249 //  3570 vecint z[34:36].32b -= x[0].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   movk x7, #0x4c40
   movk x7, #0x480, lsl #16
-  .inst 0x00201107 //  3568 extrh y[64] = z[8].i32 16b           sntrup.py:19 > reductions.py:82
+  .inst 0x00201107 //  3568 extrh y[64] = z[8].i32 16b           sntrup.py:19 > reductions.py:86
   movk x12, #0x140
   movk x12, #0x527, lsl #16
-  .inst 0x0020124c //  3572 vecint z[18:20].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124c //  3572 vecint z[18:20].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x5, x10, #192
-  .inst 0x00201065 //  3585 sty y1, [scratch+6272]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201065 //  3585 sty y1, [scratch+6272]               sntrup.py:19 > quotients.py:143
   add x15, x13, #512, lsl #12
-  .inst 0x0020110f //  3566 extrh x[64] = z[51]                  sntrup.py:19 > reductions.py:110
+  .inst 0x0020110f //  3566 extrh x[64] = z[51]                  sntrup.py:19 > reductions.py:114
   add x11, x7, #512, lsl #12
-  .inst 0x0020110b //  3572 extrh y[64] = z[10].i32 16b          sntrup.py:19 > reductions.py:82
+  .inst 0x0020110b //  3572 extrh y[64] = z[10].i32 16b          sntrup.py:19 > reductions.py:86
   add x14, x12, #1440, lsl #12
-  .inst 0x0020124e //  3583 vecint z[24:26].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124e //  3583 vecint z[24:26].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x8, x6, #3968
   add x8, x8, #4095, lsl #12
-  .inst 0x00201108 //  3575 extrh x[64] = z[44].i32 16b          sntrup.py:19 > reductions.py:81
+  .inst 0x00201108 //  3575 extrh x[64] = z[44].i32 16b          sntrup.py:19 > reductions.py:85
   add x13, x6, #64
   add x13, x13, #3072, lsl #12
-  .inst 0x0020110d //  3596 extrh x[256] = z[40].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x0020110d //  3596 extrh x[256] = z[40].i32 16b         sntrup.py:19 > reductions.py:85
   sub x6, x6, #3008
   sub x6, x6, #4095, lsl #12
-  .inst 0x00201106 //  3574 extrh y[256] = z[12].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x00201106 //  3574 extrh y[256] = z[12].i32 16b         sntrup.py:19 > reductions.py:86
   add x16, x9, #2128, lsl #12
-  .inst 0x00201250 //  3580 vecint z[42:44].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x00201250 //  3580 vecint z[42:44].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   add x10, x9, #544, lsl #12
-  .inst 0x0020124a //  3578 vecint z[36:38].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  .inst 0x0020124a //  3578 vecint z[36:38].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   add x9, x7, #4032
   add x9, x9, #1535, lsl #12
-  .inst 0x00201109 //  3571 extrh y[0] = z[14].i32 16b           sntrup.py:19 > reductions.py:82
+  .inst 0x00201109 //  3571 extrh y[0] = z[14].i32 16b           sntrup.py:19 > reductions.py:86
   movz x7, #0x2370, lsl #16
   movk x7, #0x8402, lsl #48
-  .inst 0x00201247 //  3576 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201247 //  3576 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x12, #0x1080
   movk x12, #0x770, lsl #16
-  .inst 0x0020110c //  3582 extrh x[128] = z[55]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110c //  3582 extrh x[128] = z[55]                 sntrup.py:19 > reductions.py:114
   add x5, x14, #528, lsl #12
-  .inst 0x00201245 //  3599 vecint z[26:28].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201245 //  3599 vecint z[26:28].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movk x11, #0x49c0
   movk x11, #0x640, lsl #16
-  .inst 0x0020110b //  3584 extrh x[448] = z[36].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x0020110b //  3584 extrh x[448] = z[36].i32 16b         sntrup.py:19 > reductions.py:85
   movk x6, #0x4980
   movk x6, #0x620, lsl #16
-  .inst 0x00201106 //  3576 extrh x[384] = z[34].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x00201106 //  3576 extrh x[384] = z[34].i32 16b         sntrup.py:19 > reductions.py:85
   add x15, x7, #1024, lsl #12
-  .inst 0x0020124f //  3586 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124f //  3586 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movk x8, #0x4d80
   movk x8, #0x520, lsl #16
-  .inst 0x00201108 //  3578 extrh y[384] = z[18].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x00201108 //  3578 extrh y[384] = z[18].i32 16b         sntrup.py:19 > reductions.py:86
   add x14, x3, #2496
   add x14, x14, #1, lsl #12
   movk x14, #0x600, lsl #48
-  .inst 0x0020106e //  3595 sty y6, [scratch+6592]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106e //  3595 sty y6, [scratch+6592]               sntrup.py:19 > quotients.py:143
   sub x13, x14, #2
   movk x13, #0x500, lsl #48
   .inst 0x0020100d //  3627 ldx x5, [scratch+6590]               sntrup.py:19 > trinomials.py:88
   add x16, x9, #192
   add x16, x16, #2560, lsl #12
-  .inst 0x00201110 //  3589 extrh y[192] = z[24].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x00201110 //  3589 extrh y[192] = z[24].i32 16b         sntrup.py:19 > reductions.py:86
   movz x10, #0x1c0
   movk x10, #0xb66, lsl #16
   movk x10, #0x8d00, lsl #48
-  .inst 0x002011ca //  3593 mac16 z[54] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011ca //  3593 mac16 z[54] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x9, x6, #3072, lsl #12
-  .inst 0x00201109 //  3577 extrh x[384] = z[46].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x00201109 //  3577 extrh x[384] = z[46].i32 16b         sntrup.py:19 > reductions.py:85
   add x7, x11, #3648
   add x7, x7, #1535, lsl #12
-  .inst 0x00201107 //  3586 extrh x[0] = z[42].i32 16b           sntrup.py:19 > reductions.py:81
+  .inst 0x00201107 //  3586 extrh x[0] = z[42].i32 16b           sntrup.py:19 > reductions.py:85
   sub x12, x15, #2304, lsl #12
-  .inst 0x0020124c //  3585 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124c //  3585 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   sub x5, x11, #3392
   sub x5, x5, #3583, lsl #12
-  .inst 0x00201105 //  3581 extrh y[128] = z[22].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x00201105 //  3581 extrh y[128] = z[22].i32 16b         sntrup.py:19 > reductions.py:86
   sub x11, x14, #256
   movk x11, #0x100, lsl #48
-  .inst 0x0020106b //  3589 sty y1, [scratch+6336]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106b //  3589 sty y1, [scratch+6336]               sntrup.py:19 > quotients.py:143
   movz x6, #0x1080
   movk x6, #0x7b0, lsl #16
-  .inst 0x00201106 //  3592 extrh x[128] = z[59]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201106 //  3592 extrh x[128] = z[59]                 sntrup.py:19 > reductions.py:114
   add x15, x8, #3776
   add x15, x15, #511, lsl #12
-  .inst 0x0020110f //  3580 extrh y[64] = z[20].i32 16b          sntrup.py:19 > reductions.py:82
+  .inst 0x0020110f //  3580 extrh y[64] = z[20].i32 16b          sntrup.py:19 > reductions.py:86
   add x8, x12, #3328, lsl #12
-  .inst 0x00201248 //  3579 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201248 //  3579 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x14, x12, #1024, lsl #12
-  .inst 0x0020124e //  3597 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124e //  3597 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x13, #0x140
   movk x13, #0x5c2, lsl #16
   movk x13, #0x8c00, lsl #32
   movk x13, #0x8000, lsl #48
-  .inst 0x0020124d //  3609 vecint z[28:30].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124d //  3609 vecint z[28:30].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   sub x16, x10, #800, lsl #12
-  .inst 0x002011d0 //  3613 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011d0 //  3613 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x10, x11, #64
   movk x10, #0x400, lsl #48
-  .inst 0x0020106a //  3591 sty y4, [scratch+6400]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106a //  3591 sty y4, [scratch+6400]               sntrup.py:19 > quotients.py:143
   add x9, x3, #2368
   add x9, x9, #1, lsl #12
-  .inst 0x00201069 //  3588 sty y0, [scratch+6464]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201069 //  3588 sty y0, [scratch+6464]               sntrup.py:19 > quotients.py:143
   add x7, x9, #320
   movk x7, #0x300, lsl #48
-  .inst 0x00201067 //  3606 sty y3, [scratch+6784]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201067 //  3606 sty y3, [scratch+6784]               sntrup.py:19 > quotients.py:143
   movz x12, #0x10c0
   movk x12, #0x720, lsl #16
-  .inst 0x0020110c //  3591 extrh x[192] = z[50]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110c //  3591 extrh x[192] = z[50]                 sntrup.py:19 > reductions.py:114
   add x5, x13, #1040, lsl #12
-  .inst 0x00201245 //  3608 vecint z[32:34].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201245 //  3608 vecint z[32:34].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movk x15, #0x48c0
   movk x15, #0x660, lsl #16
-  .inst 0x0020110f //  3583 extrh x[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:81
+  .inst 0x0020110f //  3583 extrh x[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:85
   add x11, x9, #256
   movk x11, #0x200, lsl #48
-  .inst 0x0020106b //  3598 sty y2, [scratch+6720]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106b //  3598 sty y2, [scratch+6720]               sntrup.py:19 > quotients.py:143
   add x6, x9, #192
   movk x6, #0x100, lsl #48
-  .inst 0x00201066 //  3597 sty y1, [scratch+6656]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201066 //  3597 sty y1, [scratch+6656]               sntrup.py:19 > quotients.py:143
   add x14, x9, #254
   movk x14, #0x600, lsl #48
   .inst 0x0020102e //  3629 ldy y6, [scratch+6718]               sntrup.py:19 > trinomials.py:88
   add x13, x16, #960, lsl #12
-  .inst 0x002011cd //  3603 mac16 z[55] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:110
+  .inst 0x002011cd //  3603 mac16 z[55] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
   movz x16, #0x1000
   movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //  3585 extrh x[0] = z[63]                   sntrup.py:19 > reductions.py:110
+  .inst 0x00201110 //  3585 extrh x[0] = z[63]                   sntrup.py:19 > reductions.py:114
   add x10, x13, #2144, lsl #12
-  .inst 0x002011ca //  3594 mac16 z[63] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011ca //  3594 mac16 z[63] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   sub x9, x14, #256
   .inst 0x00201009 //  3623 ldx x6, [scratch+6462]               sntrup.py:19 > trinomials.py:88
   sub x7, x5, #560, lsl #12
-  .inst 0x00201247 //  3602 vecint z[30:32].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201247 //  3602 vecint z[30:32].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x12, x0, #576
   movk x12, #0x500, lsl #48
   .inst 0x0020104c //  3628 stx x5, [h+576]                      sntrup.py:19 > trinomials.py:79
@@ -2294,48 +2294,48 @@ RAW_ENTRY:
   movk x5, #0x400, lsl #48
   .inst 0x00201025 //  3610 ldy y4, [scratch+6206]               sntrup.py:19 > trinomials.py:88
   add x15, x13, #1840, lsl #12
-  .inst 0x002011cf //  3600 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011cf //  3600 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   movz x11, #0x4c80
   movk x11, #0x5a0, lsl #16
   movk x11, #0x200, lsl #48
-  .inst 0x0020110b //  3605 extrh y[128] = z[26].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x0020110b //  3605 extrh y[128] = z[26].i32 16b         sntrup.py:19 > reductions.py:86
   add x6, x13, #1040, lsl #12
-  .inst 0x002011c6 //  3592 mac16 z[59] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:110
+  .inst 0x002011c6 //  3592 mac16 z[59] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
   add x14, x0, #192
   movk x14, #0x400, lsl #48
   .inst 0x0020106e //  3611 sty y4, [h+192]                      sntrup.py:19 > trinomials.py:79
   sub x13, x8, #1024, lsl #12
-  .inst 0x0020124d //  3596 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124d //  3596 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x16, #0x1100
   movk x16, #0x7b0, lsl #16
-  .inst 0x00201110 //  3602 extrh x[256] = z[59]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201110 //  3602 extrh x[256] = z[59]                 sntrup.py:19 > reductions.py:114
   add x10, x11, #128
   add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //  3608 extrh y[256] = z[30].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x0020110a //  3608 extrh y[256] = z[30].i32 16b         sntrup.py:19 > reductions.py:86
   sub x9, x9, #446
   movk x9, #0x500, lsl #48
   .inst 0x00201009 //  3603 ldx x5, [scratch+6016]               sntrup.py:19 > trinomials.py:88
   sub x7, x8, #256, lsl #12
-  .inst 0x00201247 //  3604 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
-  .inst 0x00201248 //  3598 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201247 //  3604 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  .inst 0x00201248 //  3598 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x12, x11, #4032
   add x12, x12, #1535, lsl #12
-  .inst 0x0020110c //  3614 extrh y[64] = z[32].i32 16b          sntrup.py:19 > reductions.py:82
+  .inst 0x0020110c //  3614 extrh y[64] = z[32].i32 16b          sntrup.py:19 > reductions.py:86
   add x5, x5, #448
   movk x5, #0x100, lsl #48
   .inst 0x00201005 //  3631 ldx x1, [scratch+6654]               sntrup.py:19 > trinomials.py:88
   sub x15, x8, #2048, lsl #12
-  .inst 0x0020124f //  3607 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124f //  3607 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x11, #0x1080
   movk x11, #0x770, lsl #16
-  .inst 0x0020110b //  3613 extrh x[128] = z[55]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110b //  3613 extrh x[128] = z[55]                 sntrup.py:19 > reductions.py:114
   sub x6, x10, #256
   sub x6, x6, #512, lsl #12
-  .inst 0x00201106 //  3615 extrh y[0] = z[28].i32 16b           sntrup.py:19 > reductions.py:82
+  .inst 0x00201106 //  3615 extrh y[0] = z[28].i32 16b           sntrup.py:19 > reductions.py:86
   movz x14, #0x1c0
   movk x14, #0xba7, lsl #16
   movk x14, #0x8d00, lsl #48
-  .inst 0x002011ce //  3601 mac16 z[58] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  .inst 0x002011ce //  3601 mac16 z[58] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   add x13, x9, #62
   movk x13, #0x700, lsl #48
   .inst 0x0020100d //  3607 ldx x7, [scratch+6078]               sntrup.py:19 > trinomials.py:88
@@ -2343,18 +2343,18 @@ RAW_ENTRY:
   movk x16, #0x6c4, lsl #16
   movk x16, #0x8c00, lsl #32
   movk x16, #0x8000, lsl #48
-  .inst 0x00201250 //  3619 vecint z[44:46].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201250 //  3619 vecint z[44:46].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movz x10, #0x1100
   movk x10, #0x7f0, lsl #16
-  .inst 0x0020110a //  3604 extrh x[256] = z[63]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110a //  3604 extrh x[256] = z[63]                 sntrup.py:19 > reductions.py:114
   add x9, x9, #832
   movk x9, #0x200, lsl #48
-  .inst 0x00201069 //  3622 sty y2, [scratch+6848]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201069 //  3622 sty y2, [scratch+6848]               sntrup.py:19 > quotients.py:143
   sub x7, x8, #1280, lsl #12
-  .inst 0x00201247 //  3605 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x00201247 //  3605 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   movz x8, #0x10c0
   movk x8, #0x760, lsl #16
-  .inst 0x00201108 //  3606 extrh x[192] = z[54]                 sntrup.py:19 > reductions.py:110
+  .inst 0x00201108 //  3606 extrh x[192] = z[54]                 sntrup.py:19 > reductions.py:114
   add x12, x0, #704
   movk x12, #0x600, lsl #48
   .inst 0x0020106c //  3630 sty y6, [h+704]                      sntrup.py:19 > trinomials.py:79
@@ -2368,9 +2368,9 @@ RAW_ENTRY:
   .inst 0x0020104b //  3613 stx x0, [h+128]                      sntrup.py:19 > trinomials.py:79
   movz x6, #0x1000
   movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //  3610 extrh x[0] = z[62]                   sntrup.py:19 > reductions.py:110
+  .inst 0x00201106 //  3610 extrh x[0] = z[62]                   sntrup.py:19 > reductions.py:114
   sub x14, x16, #1600, lsl #12
-  .inst 0x0020124e //  3627 vecint z[38:40].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124e //  3627 vecint z[38:40].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x13, x0, #64
   movk x13, #0x700, lsl #48
   .inst 0x0020104d //  3608 stx x7, [h+64]                       sntrup.py:19 > trinomials.py:79
@@ -2378,25 +2378,25 @@ RAW_ENTRY:
   movk x16, #0x700, lsl #48
   .inst 0x00201010 //  3619 ldx x7, [scratch+6526]               sntrup.py:19 > trinomials.py:88
   sub x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  3611 extrh x[0] = z[58]                   sntrup.py:19 > reductions.py:110
+  .inst 0x0020110a //  3611 extrh x[0] = z[58]                   sntrup.py:19 > reductions.py:114
   sub x9, x14, #512, lsl #12
-  .inst 0x00201249 //  3628 vecint z[36:38].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201249 //  3628 vecint z[36:38].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x7, x14, #2112, lsl #12
-  .inst 0x00201247 //  3621 vecint z[46:48].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201247 //  3621 vecint z[46:48].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movz x8, #0x4c80
   movk x8, #0x6c0, lsl #16
   movk x8, #0x200, lsl #48
-  .inst 0x00201108 //  3625 extrh y[128] = z[44].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x00201108 //  3625 extrh y[128] = z[44].i32 16b         sntrup.py:19 > reductions.py:86
   add x12, x12, #128
   .inst 0x0020106c //  3654 sty y6, [h+832]                      sntrup.py:19 > trinomials.py:79
   add x5, x13, #448
   .inst 0x00201045 //  3620 stx x7, [h+512]                      sntrup.py:19 > trinomials.py:79
   movz x15, #0x2330, lsl #16
   movk x15, #0x8402, lsl #48
-  .inst 0x0020124f //  3617 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  .inst 0x0020124f //  3617 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   add x11, x16, #450
   movk x11, #0x400, lsl #48
-  .inst 0x0020106b //  3625 sty y4, [scratch+6976]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106b //  3625 sty y4, [scratch+6976]               sntrup.py:19 > quotients.py:143
   sub x6, x16, #128
   .inst 0x00201026 //  3625 ldy y7, [scratch+6398]               sntrup.py:19 > trinomials.py:88
   add x14, x13, #320
@@ -2405,26 +2405,26 @@ RAW_ENTRY:
   .inst 0x0020102d //  3616 ldy y7, [scratch+6270]               sntrup.py:19 > trinomials.py:88
   add x16, x16, #514
   movk x16, #0x100, lsl #48
-  .inst 0x00201070 //  3631 sty y1, [scratch+7040]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201070 //  3631 sty y1, [scratch+7040]               sntrup.py:19 > quotients.py:143
   add x10, x11, #62
   .inst 0x0020100a //  3662 ldx x4, [scratch+7038]               sntrup.py:19 > trinomials.py:88
   add x9, x6, #1026
   movk x9, #0x200, lsl #48
-  .inst 0x00201069 //  3642 sty y2, [scratch+7424]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201069 //  3642 sty y2, [scratch+7424]               sntrup.py:19 > quotients.py:143
   sub x7, x8, #1536, lsl #12
-  .inst 0x00201107 //  3633 extrh y[128] = z[38].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x00201107 //  3633 extrh y[128] = z[38].i32 16b         sntrup.py:19 > reductions.py:86
   sub x8, x9, #192
-  .inst 0x00201068 //  3650 sty y2, [scratch+7232]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201068 //  3650 sty y2, [scratch+7232]               sntrup.py:19 > quotients.py:143
   movz x12, #0x140
   movk x12, #0x623, lsl #16
   movk x12, #0x8c00, lsl #32
   movk x12, #0x8000, lsl #48
-  .inst 0x0020124c //  3623 vecint z[34:36].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124c //  3623 vecint z[34:36].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   sub x5, x7, #64
   sub x5, x5, #1024, lsl #12
-  .inst 0x00201105 //  3629 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:82
+  .inst 0x00201105 //  3629 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
   add x15, x16, #64
-  .inst 0x0020106f //  3646 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106f //  3646 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:143
   add x11, x6, #384
   movk x11, #0x600, lsl #48
   .inst 0x0020102b //  3637 ldy y6, [scratch+6782]               sntrup.py:19 > trinomials.py:88
@@ -2444,12 +2444,12 @@ RAW_ENTRY:
   .inst 0x0020104a //  3678 stx x0, [h+1088]                     sntrup.py:19 > trinomials.py:79
   sub x9, x7, #4032
   sub x9, x9, #511, lsl #12
-  .inst 0x00201109 //  3634 extrh y[192] = z[36].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x00201109 //  3634 extrh y[192] = z[36].i32 16b         sntrup.py:19 > reductions.py:86
   add x7, x14, #320
   .inst 0x00201067 //  3638 sty y6, [h+768]                      sntrup.py:19 > trinomials.py:79
   add x8, x13, #66
   movk x8, #0x300, lsl #48
-  .inst 0x00201068 //  3651 sty y3, [scratch+7168]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201068 //  3651 sty y3, [scratch+7168]               sntrup.py:19 > quotients.py:143
   add x12, x13, #128
   movk x12, #0x200, lsl #48
   .inst 0x0020102c //  3683 ldy y2, [scratch+7230]               sntrup.py:19 > trinomials.py:88
@@ -2457,7 +2457,7 @@ RAW_ENTRY:
   .inst 0x00201025 //  3621 ldy y1, [scratch+6334]               sntrup.py:19 > trinomials.py:88
   add x15, x9, #192
   add x15, x15, #2560, lsl #12
-  .inst 0x0020110f //  3627 extrh y[384] = z[46].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x0020110f //  3627 extrh y[384] = z[46].i32 16b         sntrup.py:19 > reductions.py:86
   add x11, x0, #256
   movk x11, #0x700, lsl #48
   .inst 0x0020106b //  3621 sty y7, [h+256]                      sntrup.py:19 > trinomials.py:79
@@ -2467,15 +2467,15 @@ RAW_ENTRY:
   movk x14, #0x6a2, lsl #16
   movk x14, #0x8c00, lsl #32
   movk x14, #0x8000, lsl #48
-  .inst 0x0020124e //  3630 vecint z[42:44].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x0020124e //  3630 vecint z[42:44].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   movz x13, #0x1080
   movk x13, #0x730, lsl #16
-  .inst 0x0020110d //  3623 extrh x[128] = z[51]                 sntrup.py:19 > reductions.py:110
+  .inst 0x0020110d //  3623 extrh x[128] = z[51]                 sntrup.py:19 > reductions.py:114
   sub x16, x14, #512, lsl #12
-  .inst 0x00201250 //  3640 vecint z[40:42].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  .inst 0x00201250 //  3640 vecint z[40:42].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   add x10, x3, #2816
   add x10, x10, #1, lsl #12
-  .inst 0x0020106a //  3633 sty y0, [scratch+6912]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106a //  3633 sty y0, [scratch+6912]               sntrup.py:19 > quotients.py:143
   sub x9, x10, #2
   movk x9, #0x400, lsl #48
   .inst 0x00201029 //  3664 ldy y4, [scratch+6910]               sntrup.py:19 > trinomials.py:88
@@ -2488,7 +2488,7 @@ RAW_ENTRY:
   movk x12, #0x600, lsl #48
   .inst 0x0020104c //  3686 stx x6, [h+1152]                     sntrup.py:19 > trinomials.py:79
   add x5, x8, #322
-  .inst 0x00201065 //  3644 sty y6, [scratch+7488]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201065 //  3644 sty y6, [scratch+7488]               sntrup.py:19 > quotients.py:143
   add x15, x9, #564
   .inst 0x0020100f //  3675 ldx x4, [scratch+7474]               sntrup.py:19 > trinomials.py:91
   movz x11, #0xf800
@@ -2513,10 +2513,10 @@ RAW_ENTRY:
   movz x9, #0x4dc0
   movk x9, #0x6a0, lsl #16
   movk x9, #0x200, lsl #48
-  .inst 0x00201109 //  3636 extrh y[448] = z[42].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x00201109 //  3636 extrh y[448] = z[42].i32 16b         sntrup.py:19 > reductions.py:86
   add x7, x8, #194
   movk x7, #0x700, lsl #48
-  .inst 0x00201067 //  3653 sty y7, [scratch+7360]               sntrup.py:19 > quotients.py:118
+  .inst 0x00201067 //  3653 sty y7, [scratch+7360]               sntrup.py:19 > quotients.py:143
   add x8, x8, #256
   movk x8, #0x100, lsl #48
   .inst 0x00201028 //  3687 ldy y1, [scratch+7422]               sntrup.py:19 > trinomials.py:88
@@ -2524,9 +2524,9 @@ RAW_ENTRY:
   .inst 0x0020106c //  3688 sty y1, [h+1408]                     sntrup.py:19 > trinomials.py:79
   sub x5, x9, #128
   sub x5, x5, #512, lsl #12
-  .inst 0x00201105 //  3646 extrh y[320] = z[40].i32 16b         sntrup.py:19 > reductions.py:82
+  .inst 0x00201105 //  3646 extrh y[320] = z[40].i32 16b         sntrup.py:19 > reductions.py:86
   sub x15, x14, #190
-  .inst 0x0020106f //  3664 sty y5, [scratch+7296]               sntrup.py:19 > quotients.py:118
+  .inst 0x0020106f //  3664 sty y5, [scratch+7296]               sntrup.py:19 > quotients.py:143
   add x11, x0, #0
   movk x11, #0x3000, lsl #48
   .inst 0x002010ab //  3682 stz z48, [h]                         sntrup.py:19 > trinomials.py:79

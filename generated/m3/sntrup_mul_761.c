@@ -67,155 +67,155 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   x4 = (uintptr_t)constants;
   MOVZ(x5, 0x340, 16);
   MOVK(x5, 0x2c03, 32);
-  AMX(18, x5); //     0 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x5); //     0 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:39
   ADD(x6, x2, 512);
   MOVK(x6, 0x700, 48);
-  AMX(0, x6); //     1 ldx x7, [g+512]                      sntrup.py:19 > operands.py:38
+  AMX(0, x6); //     1 ldx x7, [g+512]                      sntrup.py:19 > operands.py:39
   MOVK(x5, 0x140, 16);
-  AMX(18, x5); //     1 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x5); //     1 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:39
   ADD(x7, x2, 704);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //     2 ldx x6, [g+704]                      sntrup.py:19 > operands.py:38
+  AMX(0, x7); //     2 ldx x6, [g+704]                      sntrup.py:19 > operands.py:39
   MOVK(x5, 0x40, 16);
-  AMX(18, x5); //     2 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:38
+  AMX(18, x5); //     2 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:39
   MOVK(x5, 0x240, 16);
-  AMX(18, x5); //     3 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x5); //     3 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:39
   MOVZ(x8, 0x2346, 16);
   MOVK(x8, 0x2c05, 32);
   MOVK(x8, 0x8001, 48);
-  AMX(18, x8); //     4 vecint z[52:54] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  AMX(18, x8); //     4 vecint z[52:54] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   ADD(x9, x3, 1472);
   MOVK(x9, 0x3500, 48);
-  AMX(5, x9); //    10 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:38
+  AMX(5, x9); //    10 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:39
   ADD(x10, x2, 384);
   MOVK(x10, 0x300, 48);
-  AMX(1, x10); //     5 ldy y3, [g+384]                      sntrup.py:19 > operands.py:38
+  AMX(1, x10); //     5 ldy y3, [g+384]                      sntrup.py:19 > operands.py:39
   ADD(x11, x10, 192);
-  AMX(0, x11); //     6 ldx x3, [g+576]                      sntrup.py:19 > operands.py:38
+  AMX(0, x11); //     6 ldx x3, [g+576]                      sntrup.py:19 > operands.py:39
   ADD(x12, x5, 14680064);
-  AMX(18, x12); //     5 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x12); //     5 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:39
   MOVK(x8, 0x2047, 16);
-  AMX(18, x8); //     7 vecint z[4:6] += x[448].i8.zip2 + 0  sntrup.py:19 > operands.py:38
+  AMX(18, x8); //     7 vecint z[4:6] += x[448].i8.zip2 + 0  sntrup.py:19 > operands.py:39
   ADD(x13, x3, 1024);
   MOVK(x13, 0x400, 48);
-  AMX(5, x13); //    13 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:38
+  AMX(5, x13); //    13 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:39
   ADD(x14, x2, 640);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //     7 ldx x2, [g+640]                      sntrup.py:19 > operands.py:38
+  AMX(0, x14); //     7 ldx x2, [g+640]                      sntrup.py:19 > operands.py:39
   MOVK(x8, 0x2242, 16);
-  AMX(18, x8); //     8 vecint z[36:38] += x[128].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  AMX(18, x8); //     8 vecint z[36:38] += x[128].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   ADD(x15, x3, 1408);
   MOVK(x15, 0x3400, 48);
-  AMX(5, x15); //    11 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:38
+  AMX(5, x15); //    11 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:39
   ADD(x16, x2, 448);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //     8 ldy y5, [g+448]                      sntrup.py:19 > operands.py:38
+  AMX(1, x16); //     8 ldy y5, [g+448]                      sntrup.py:19 > operands.py:39
   ADD(x6, x8, -16711680);
-  AMX(18, x6); //     9 vecint z[20:22] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  AMX(18, x6); //     9 vecint z[20:22] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   ADD(x7, x2, 64);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //     9 ldx x1, [g+64]                       sntrup.py:19 > operands.py:38
+  AMX(0, x7); //     9 ldx x1, [g+64]                       sntrup.py:19 > operands.py:39
   ADD(x5, x3, 1344);
   MOVK(x5, 0x2500, 48);
-  AMX(5, x5); //    14 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:38
+  AMX(5, x5); //    14 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:39
   ADD(x9, x2, 128);
-  AMX(0, x9); //    10 ldx x0, [g+128]                      sntrup.py:19 > operands.py:38
+  AMX(0, x9); //    10 ldx x0, [g+128]                      sntrup.py:19 > operands.py:39
   MOVZ(x10, 0x140, 0);
   MOVK(x10, 0xf20, 16);
   MOVK(x10, 0x2c04, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //    12 vecint z[50:52] += 0 + y[320].i8.zip2 sntrup.py:19 > operands.py:38
+  AMX(18, x10); //    12 vecint z[50:52] += 0 + y[320].i8.zip2 sntrup.py:19 > operands.py:39
   ADD(x11, x3, 960);
   MOVK(x11, 0x3300, 48);
-  AMX(5, x11); //    18 stz z51, [scratch+960]               sntrup.py:19 > operands.py:38
+  AMX(5, x11); //    18 stz z51, [scratch+960]               sntrup.py:19 > operands.py:39
   MOVK(x12, 0x220, 16);
-  AMX(18, x12); //    15 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x12); //    15 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:39
   ADD(x13, x3, 1088);
   MOVK(x13, 0x500, 48);
-  AMX(5, x13); //    16 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:38
+  AMX(5, x13); //    16 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:39
   ADD(x14, x7, 256);
-  AMX(1, x14); //    13 ldy y1, [g+320]                      sntrup.py:19 > operands.py:38
+  AMX(1, x14); //    13 ldy y1, [g+320]                      sntrup.py:19 > operands.py:39
   ADD(x8, x3, 1280);
   MOVK(x8, 0x2400, 48);
-  AMX(5, x8); //    17 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:38
+  AMX(5, x8); //    17 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:39
   MOVK(x12, 0x100, 16);
-  AMX(18, x12); //    19 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x12); //    19 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:39
   ADD(x15, x4, 0);
   MOVK(x15, 0x400, 48);
   AMX(1, x15); //    15 ldy y4, [constants]                  sntrup.py:19 > trinomials.py:103
   MOVK(x10, 0xc0, 0);
   MOVK(x10, 0xe20, 16);
-  AMX(18, x10); //    20 vecint z[34:36] += 0 + y[192].i8.zip2 sntrup.py:19 > operands.py:38
+  AMX(18, x10); //    20 vecint z[34:36] += 0 + y[192].i8.zip2 sntrup.py:19 > operands.py:39
   ADD(x16, x3, 1216);
   MOVK(x16, 0x1500, 48);
-  AMX(5, x16); //    21 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:38
+  AMX(5, x16); //    21 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:39
   ADD(x6, x2, 256);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //    17 ldy y7, [g+256]                      sntrup.py:19 > operands.py:38
+  AMX(1, x6); //    17 ldy y7, [g+256]                      sntrup.py:19 > operands.py:39
   ADD(x7, x12, 2097152);
-  AMX(18, x7); //    22 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x7); //    22 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:39
   MOVK(x10, 0x40, 0);
   MOVK(x10, 0xd20, 16);
-  AMX(18, x10); //    26 vecint z[18:20] += 0 + y[64].i8.zip2 sntrup.py:19 > operands.py:38
+  AMX(18, x10); //    26 vecint z[18:20] += 0 + y[64].i8.zip2 sntrup.py:19 > operands.py:39
   ADD(x5, x3, 1152);
   MOVK(x5, 0x1400, 48);
-  AMX(5, x5); //    23 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:38
+  AMX(5, x5); //    23 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:39
   ADD(x9, x2, 192);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //    21 ldx x6, [g+192]                      sntrup.py:19 > operands.py:38
+  AMX(0, x9); //    21 ldx x6, [g+192]                      sntrup.py:19 > operands.py:39
   MOVK(x12, 0x200, 16);
-  AMX(18, x12); //    24 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x12); //    24 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:39
   MOVZ(x11, 0x2200, 16);
   MOVK(x11, 0x2c05, 32);
   MOVK(x11, 0x8001, 48);
-  AMX(18, x11); //    28 vecint z[32:34] += x[0].i8.zip2 + 0  sntrup.py:19 > operands.py:38
+  AMX(18, x11); //    28 vecint z[32:34] += x[0].i8.zip2 + 0  sntrup.py:19 > operands.py:39
   ADD(x13, x11, -16711680);
-  AMX(18, x13); //    25 vecint z[16:18] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  AMX(18, x13); //    25 vecint z[16:18] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   ADD(x14, x3, 192);
   MOVK(x14, 0x1100, 48);
-  AMX(5, x14); //    31 stz z17, [scratch+192]               sntrup.py:19 > operands.py:38
+  AMX(5, x14); //    31 stz z17, [scratch+192]               sntrup.py:19 > operands.py:39
   ADD(x8, x3, 896);
   MOVK(x8, 0x3200, 48);
-  AMX(5, x8); //    27 stz z50, [scratch+896]               sntrup.py:19 > operands.py:38
+  AMX(5, x8); //    27 stz z50, [scratch+896]               sntrup.py:19 > operands.py:39
   MOVK(x7, 0x20, 16);
-  AMX(18, x7); //    29 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:38
+  AMX(18, x7); //    29 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:39
   ADD(x15, x3, 832);
   MOVK(x15, 0x2300, 48);
-  AMX(5, x15); //    30 stz z35, [scratch+832]               sntrup.py:19 > operands.py:38
+  AMX(5, x15); //    30 stz z35, [scratch+832]               sntrup.py:19 > operands.py:39
   ADD(x16, x2, 0);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //    26 ldx x3, [g]                          sntrup.py:19 > operands.py:38
+  AMX(0, x16); //    26 ldx x3, [g]                          sntrup.py:19 > operands.py:39
   ADD(x6, x3, 1458);
   MOVK(x6, 0x3700, 48);
   AMX(4, x6); //   131 ldz z55, [scratch+1458]              sntrup.py:19 > trinomials.py:91
   ADD(x10, x3, 256);
   MOVK(x10, 0x2000, 48);
-  AMX(5, x10); //    34 stz z32, [scratch+256]               sntrup.py:19 > operands.py:38
+  AMX(5, x10); //    34 stz z32, [scratch+256]               sntrup.py:19 > operands.py:39
   ADD(x5, x3, 128);
   MOVK(x5, 0x1000, 48);
-  AMX(5, x5); //    32 stz z16, [scratch+128]               sntrup.py:19 > operands.py:38
+  AMX(5, x5); //    32 stz z16, [scratch+128]               sntrup.py:19 > operands.py:39
   MOVZ(x9, 0x1c0, 0);
   MOVK(x9, 0xc20, 16);
   MOVK(x9, 0x2c04, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //    33 vecint z[2:4] += 0 + y[448].i8.zip2  sntrup.py:19 > operands.py:38
+  AMX(18, x9); //    33 vecint z[2:4] += 0 + y[448].i8.zip2  sntrup.py:19 > operands.py:39
   ADD(x12, x3, 576);
   MOVK(x12, 0x300, 48);
-  AMX(5, x12); //    39 stz z3, [scratch+576]                sntrup.py:19 > operands.py:38
+  AMX(5, x12); //    39 stz z3, [scratch+576]                sntrup.py:19 > operands.py:39
   ADD(x11, x3, 768);
   MOVK(x11, 0x2200, 48);
-  AMX(5, x11); //    35 stz z34, [scratch+768]               sntrup.py:19 > operands.py:38
+  AMX(5, x11); //    35 stz z34, [scratch+768]               sntrup.py:19 > operands.py:39
   ADD(x13, x3, 704);
   MOVK(x13, 0x1300, 48);
-  AMX(5, x13); //    36 stz z19, [scratch+704]               sntrup.py:19 > operands.py:38
+  AMX(5, x13); //    36 stz z19, [scratch+704]               sntrup.py:19 > operands.py:39
   MOVZ(x14, 0x2c03, 32);
-  AMX(18, x14); //    37 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:38
+  AMX(18, x14); //    37 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:39
   MOVK(x14, 0x300, 16);
-  AMX(18, x14); //    49 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:38
+  AMX(18, x14); //    49 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:39
   MOVZ(x8, 0x2003, 16);
   MOVK(x8, 0x2c05, 32);
   MOVK(x8, 0x8001, 48);
-  AMX(18, x8); //    41 vecint z[0:2] += x[192].i8.zip2 + 0  sntrup.py:19 > operands.py:38
+  AMX(18, x8); //    41 vecint z[0:2] += x[192].i8.zip2 + 0  sntrup.py:19 > operands.py:39
   ADD(x7, x3, 1330);
   MOVK(x7, 0x200, 48);
   AMX(1, x7); //    55 ldy y2, [scratch+1330]               sntrup.py:19 > trinomials.py:90
@@ -224,22 +224,22 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(4, x15); //   132 ldz z29, [scratch+1410]              sntrup.py:19 > trinomials.py:90
   ADD(x16, x3, 64);
   MOVK(x16, 0x100, 48);
-  AMX(5, x16); //    47 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:38
+  AMX(5, x16); //    47 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:39
   ADD(x6, x7, -1216);
   AMX(0, x6); //    78 ldx x2, [scratch+114]                sntrup.py:19 > trinomials.py:90
   ADD(x10, x3, 640);
   MOVK(x10, 0x1200, 48);
-  AMX(5, x10); //    38 stz z18, [scratch+640]               sntrup.py:19 > operands.py:38
+  AMX(5, x10); //    38 stz z18, [scratch+640]               sntrup.py:19 > operands.py:39
   ADD(x5, x3, 962);
   MOVK(x5, 0xf00, 48);
   AMX(4, x5); //   138 ldz z15, [scratch+962]               sntrup.py:19 > trinomials.py:90
   ADD(x9, x3, 1458);
   AMX(1, x9); //    47 ldy y0, [scratch+1458]               sntrup.py:19 > trinomials.py:91
   ADD(x12, x7, -818);
-  AMX(5, x12); //    40 stz z2, [scratch+512]                sntrup.py:19 > operands.py:38
+  AMX(5, x12); //    40 stz z2, [scratch+512]                sntrup.py:19 > operands.py:39
   ADD(x11, x3, 320);
   MOVK(x11, 0x2100, 48);
-  AMX(5, x11); //    43 stz z33, [scratch+320]               sntrup.py:19 > operands.py:38
+  AMX(5, x11); //    43 stz z33, [scratch+320]               sntrup.py:19 > operands.py:39
   ADD(x13, x3, 1026);
   MOVK(x13, 0x1100, 48);
   AMX(4, x13); //   136 ldz z17, [scratch+1026]              sntrup.py:19 > trinomials.py:90
@@ -247,10 +247,10 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   MOVK(x14, 0x900, 48);
   AMX(4, x14); //   155 ldz z9, [scratch+770]                sntrup.py:19 > trinomials.py:90
   MOVK(x8, 0x2306, 16);
-  AMX(18, x8); //    53 vecint z[48:50] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:38
+  AMX(18, x8); //    53 vecint z[48:50] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:39
   ADD(x7, x3, 448);
   MOVK(x7, 0x3100, 48);
-  AMX(5, x7); //    59 stz z49, [scratch+448]               sntrup.py:19 > operands.py:38
+  AMX(5, x7); //    59 stz z49, [scratch+448]               sntrup.py:19 > operands.py:39
   ADD(x15, x16, 434);
   AMX(0, x15); //    90 ldx x1, [scratch+498]                sntrup.py:19 > trinomials.py:90
   ADD(x16, x3, 1218);
@@ -265,7 +265,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   ADD(x5, x3, 948);
   MOVK(x5, 0x1e00, 48);
   AMX(4, x5); //   147 ldz z30, [scratch+948]               sntrup.py:19 > trinomials.py:90
-  AMX(5, x3); //    51 stz z0, [scratch]                    sntrup.py:19 > operands.py:38
+  AMX(5, x3); //    51 stz z0, [scratch]                    sntrup.py:19 > operands.py:39
   ADD(x9, x15, -498);
   AMX(1, x9); //    82 ldy y1, [scratch]                    sntrup.py:19 > trinomials.py:88
   ADD(x12, x3, 1076);
@@ -292,7 +292,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(0, x15); //    58 ldx x6, [scratch+946]                sntrup.py:19 > trinomials.py:90
   ADD(x16, x3, 384);
   MOVK(x16, 0x3000, 48);
-  AMX(5, x16); //    60 stz z48, [scratch+384]               sntrup.py:19 > operands.py:38
+  AMX(5, x16); //    60 stz z48, [scratch+384]               sntrup.py:19 > operands.py:39
   ADD(x6, x15, -64);
   AMX(1, x6); //    65 ldy y6, [scratch+882]                sntrup.py:19 > trinomials.py:90
   ADD(x10, x1, 1472);
@@ -877,11 +877,11 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   ADD(x8, x11, -1088);
   AMX(3, x8); //   256 sty y2, [scratch+3648]               sntrup.py:19 > exact.py:35
   MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //   240 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:108
+  AMX(14, x6); //   240 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
   ADD(x13, x7, 1408);
   AMX(2, x13); //   253 stx x1, [scratch+5120]               sntrup.py:19 > exact.py:35
   MOVZ(x16, 0x3800, 16);
-  AMX(14, x16); //   244 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:108
+  AMX(14, x16); //   244 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
   ADD(x9, x3, 2176);
   AMX(2, x9); //   257 stx x0, [scratch+2176]               sntrup.py:19 > exact.py:35
   ADD(x14, x9, 3648);
@@ -1655,639 +1655,639 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   MOVZ(x5, 0x4800, 0);
   MOVK(x5, 0x400, 16);
   MOVK(x5, 0x1e00, 48);
-  AMX(8, x5); //  3450 extrh x[0] = z[0].i32 >> 7 16b       sntrup.py:19 > reductions.py:95
+  AMX(8, x5); //  3450 extrh x[0] = z[0].i32 >> 7 16b       sntrup.py:19 > reductions.py:99
   ADD(x10, x4, 64);
   MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  3373 ldy y7, [constants+64]               sntrup.py:19 > reductions.py:109
+  AMX(1, x10); //  3373 ldy y7, [constants+64]               sntrup.py:19 > reductions.py:113
   MOVZ(x15, 0x1c0, 0);
   MOVK(x15, 0xb00, 16);
   MOVK(x15, 0x8980, 48);
-  AMX(14, x15); //  3467 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:110
+  AMX(14, x15); //  3467 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
   MOVZ(x11, 0x2300, 16);
   MOVK(x11, 0x8402, 48);
-  AMX(18, x11); //  3471 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x11); //  3471 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x700, 16);
-  AMX(8, x12); //  3477 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:110
+  AMX(8, x12); //  3477 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:114
   ADD(x8, x4, 128);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  3385 ldy y3, [constants+128]              sntrup.py:19 > reductions.py:101
+  AMX(1, x8); //  3385 ldy y3, [constants+128]              sntrup.py:19 > reductions.py:105
   MOVZ(x13, 0xc0, 0);
   MOVK(x13, 0x8c00, 32);
   MOVK(x13, 0x8000, 48);
-  AMX(18, x13); //  3494 vecint z[0:2].32b -= x[0].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x13); //  3494 vecint z[0:2].32b -= x[0].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x16, x5, 256);
   ADD(x16, x16, 10485760);
-  AMX(8, x16); //  3451 extrh x[256] = z[10].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x16); //  3451 extrh x[256] = z[10].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x6, x5, 448);
   ADD(x6, x6, 6291456);
-  AMX(8, x6); //  3452 extrh x[448] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  AMX(8, x6); //  3452 extrh x[448] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   ADD(x9, x5, 384);
   ADD(x9, x9, 8388608);
-  AMX(8, x9); //  3453 extrh x[384] = z[8].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  AMX(8, x9); //  3453 extrh x[384] = z[8].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   ADD(x14, x15, 13041664);
-  AMX(14, x14); //  3469 mac16 z[60] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x14); //  3469 mac16 z[60] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x7, x11, 12582912);
-  AMX(18, x7); //  3473 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x7); //  3473 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x5, x5, 320);
   ADD(x5, x5, 12582912);
-  AMX(8, x5); //  3454 extrh x[320] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x5); //  3454 extrh x[320] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x10, x15, 9764864);
-  AMX(14, x10); //  3472 mac16 z[57] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x10); //  3472 mac16 z[57] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x15, x11, 9437184);
-  AMX(18, x15); //  3476 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x15); //  3476 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x11, x10, -4259840);
-  AMX(14, x11); //  3468 mac16 z[53] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x11); //  3468 mac16 z[53] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x12, x10, -8323072);
-  AMX(14, x12); //  3470 mac16 z[49] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x12); //  3470 mac16 z[49] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x8, x7, -7340032);
-  AMX(18, x8); //  3474 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x8); //  3474 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  3480 extrh x[384] = z[53]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x13); //  3480 extrh x[384] = z[53]                 sntrup.py:19 > reductions.py:114
   MOVZ(x16, 0xc0, 0);
   MOVK(x16, 0xa6, 16);
   MOVK(x16, 0x8c00, 32);
   MOVK(x16, 0x8000, 48);
-  AMX(18, x16); //  3497 vecint z[10:12].32b -= x[384].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x16); //  3497 vecint z[10:12].32b -= x[384].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   MOVK(x9, 0x660, 16);
-  AMX(8, x9); //  3455 extrh x[384] = z[38].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x9); //  3455 extrh x[384] = z[38].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x6, x5, 3968);
   ADD(x6, x6, 10481664);
-  AMX(8, x6); //  3456 extrh x[192] = z[22].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x6); //  3456 extrh x[192] = z[22].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x14, x5, 3904);
   ADD(x14, x14, 4190208);
-  AMX(8, x14); //  3457 extrh x[128] = z[16].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x14); //  3457 extrh x[128] = z[16].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x7, x5, -256);
   ADD(x7, x7, -10485760);
-  AMX(8, x7); //  3458 extrh x[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:95
+  AMX(8, x7); //  3458 extrh x[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
   MOVK(x5, 0x4900, 0);
   MOVK(x5, 0x5e0, 16);
-  AMX(8, x5); //  3459 extrh x[256] = z[30].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x5); //  3459 extrh x[256] = z[30].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x10, x10, -5505024);
-  AMX(14, x10); //  3475 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:110
+  AMX(14, x10); //  3475 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
   MOVK(x9, 0x4940, 0);
   MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  3460 extrh x[320] = z[4].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  AMX(8, x9); //  3460 extrh x[320] = z[4].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   ADD(x15, x10, 4456448);
-  AMX(14, x15); //  3477 mac16 z[56] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x15); //  3477 mac16 z[56] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   MOVK(x5, 0x4800, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //  3461 extrh x[0] = z[14].i32 >> 7 16b      sntrup.py:19 > reductions.py:95
+  AMX(8, x5); //  3461 extrh x[0] = z[14].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //  3479 extrh x[320] = z[60]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x11); //  3479 extrh x[320] = z[60]                 sntrup.py:19 > reductions.py:114
   ADD(x12, x8, -1048576);
-  AMX(18, x12); //  3479 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x12); //  3479 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x740, 16);
-  AMX(8, x8); //  3485 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:110
+  AMX(8, x8); //  3485 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:114
   ADD(x13, x16, -8716288);
-  AMX(18, x13); //  3502 vecint z[2:4].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x13); //  3502 vecint z[2:4].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x16, x6, -3840);
   ADD(x16, x16, -4190208);
-  AMX(8, x16); //  3462 extrh x[448] = z[18].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x16); //  3462 extrh x[448] = z[18].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x6, x10, 8519680);
-  AMX(14, x6); //  3480 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x6); //  3480 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x14, x10, 9371648);
-  AMX(14, x14); //  3478 mac16 z[61] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:110
+  AMX(14, x14); //  3478 mac16 z[61] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
   MOVK(x7, 0x540, 16);
-  AMX(8, x7); //  3469 extrh x[64] = z[20].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  AMX(8, x7); //  3469 extrh x[64] = z[20].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   ADD(x10, x12, 9437184);
-  AMX(18, x10); //  3482 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x10); //  3482 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x9, x5, 10485760);
-  AMX(8, x9); //  3470 extrh x[0] = z[24].i32 >> 7 16b      sntrup.py:19 > reductions.py:95
+  AMX(8, x9); //  3470 extrh x[0] = z[24].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
   ADD(x15, x6, -12648448);
-  AMX(14, x15); //  3481 mac16 z[48] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x15); //  3481 mac16 z[48] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x5, x12, 4194304);
-  AMX(18, x5); //  3483 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x5); //  3483 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x780, 16);
-  AMX(8, x11); //  3489 extrh x[192] = z[56]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x11); //  3489 extrh x[192] = z[56]                 sntrup.py:19 > reductions.py:114
   ADD(x8, x12, -4194304);
-  AMX(18, x8); //  3485 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x8); //  3485 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x13, x6, -8126464);
-  AMX(14, x13); //  3486 mac16 z[52] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x13); //  3486 mac16 z[52] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x16, x7, 64);
   ADD(x16, x16, 6291456);
-  AMX(8, x16); //  3475 extrh x[128] = z[26].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x16); //  3475 extrh x[128] = z[26].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x6, x7, 384);
   ADD(x6, x6, 12582912);
-  AMX(8, x6); //  3476 extrh x[448] = z[32].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x6); //  3476 extrh x[448] = z[32].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   MOVZ(x14, 0xc0, 0);
   MOVK(x14, 0x65, 16);
   MOVK(x14, 0x8c00, 32);
   MOVK(x14, 0x8000, 48);
-  AMX(18, x14); //  3496 vecint z[6:8].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x14); //  3496 vecint z[6:8].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //  3488 extrh x[320] = z[61]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x7); //  3488 extrh x[320] = z[61]                 sntrup.py:19 > reductions.py:114
   ADD(x9, x13, 9240576);
-  AMX(14, x9); //  3488 mac16 z[61] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x9); //  3488 mac16 z[61] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x15, x6, -192);
   ADD(x15, x15, -4194304);
-  AMX(8, x15); //  3478 extrh x[256] = z[28].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x15); //  3478 extrh x[256] = z[28].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x5, x13, 3801088);
-  AMX(14, x5); //  3489 mac16 z[56] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:110
+  AMX(14, x5); //  3489 mac16 z[56] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
   ADD(x11, x12, 8388608);
-  AMX(18, x11); //  3484 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x11); //  3484 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //  3490 extrh x[64] = z[60]                  sntrup.py:19 > reductions.py:110
+  AMX(8, x8); //  3490 extrh x[64] = z[60]                  sntrup.py:19 > reductions.py:114
   ADD(x13, x14, 16515072);
-  AMX(18, x13); //  3507 vecint z[22:24].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x13); //  3507 vecint z[22:24].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x16, x14, -2228224);
-  AMX(18, x16); //  3506 vecint z[4:6].32b -= x[192].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x16); //  3506 vecint z[4:6].32b -= x[192].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x6, x12, -3145728);
-  AMX(18, x6); //  3487 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
-  AMX(18, x10); //  3492 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x6); //  3487 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  AMX(18, x10); //  3492 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x14, x8, -3145728);
-  AMX(8, x14); //  3482 extrh x[64] = z[57]                  sntrup.py:19 > reductions.py:110
-  AMX(18, x12); //  3490 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(8, x14); //  3482 extrh x[64] = z[57]                  sntrup.py:19 > reductions.py:114
+  AMX(18, x12); //  3490 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x7, x5, 1245184);
-  AMX(14, x7); //  3495 mac16 z[57] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x7); //  3495 mac16 z[57] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x9, x13, -10485760);
-  AMX(18, x9); //  3499 vecint z[12:14].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x9); //  3499 vecint z[12:14].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x15, x5, 4521984);
-  AMX(14, x15); //  3491 mac16 z[60] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x15); //  3491 mac16 z[60] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   MOVZ(x5, 0x4980, 0);
   MOVK(x5, 0x620, 16);
   MOVK(x5, 0x1e00, 48);
-  AMX(8, x5); //  3486 extrh x[384] = z[34].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x5); //  3486 extrh x[384] = z[34].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x11, x13, -8126464);
-  AMX(18, x11); //  3505 vecint z[14:16].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x11); //  3505 vecint z[14:16].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x8, x8, -11534336);
-  AMX(8, x8); //  3493 extrh x[64] = z[49]                  sntrup.py:19 > reductions.py:110
+  AMX(8, x8); //  3493 extrh x[64] = z[49]                  sntrup.py:19 > reductions.py:114
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x740, 16);
-  AMX(8, x13); //  3496 extrh x[256] = z[52]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x13); //  3496 extrh x[256] = z[52]                 sntrup.py:19 > reductions.py:114
   ADD(x16, x7, -5111808);
-  AMX(14, x16); //  3503 mac16 z[52] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x16); //  3503 mac16 z[52] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x10, x7, -4325376);
-  AMX(14, x10); //  3493 mac16 z[53] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x10); //  3493 mac16 z[53] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x14, x5, 3904);
   ADD(x14, x14, 12578816);
-  AMX(8, x14); //  3491 extrh x[192] = z[46].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x14); //  3491 extrh x[192] = z[46].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x7, x9, -4194304);
-  AMX(18, x7); //  3510 vecint z[8:10].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x7); //  3510 vecint z[8:10].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   MOVZ(x9, 0x4840, 0);
   MOVK(x9, 0x400, 16);
   MOVK(x9, 0x200, 48);
-  AMX(8, x9); //  3500 extrh x[64] = z[0].i32 16b           sntrup.py:19 > reductions.py:81
+  AMX(8, x9); //  3500 extrh x[64] = z[0].i32 16b           sntrup.py:19 > reductions.py:85
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x7d0, 16);
-  AMX(8, x15); //  3498 extrh x[128] = z[61]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x15); //  3498 extrh x[128] = z[61]                 sntrup.py:19 > reductions.py:114
   ADD(x5, x11, 16580608);
-  AMX(18, x5); //  3515 vecint z[30:32].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x5); //  3515 vecint z[30:32].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x11, x15, -13631488);
-  AMX(8, x11); //  3492 extrh x[128] = z[48]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x11); //  3492 extrh x[128] = z[48]                 sntrup.py:19 > reductions.py:114
   ADD(x8, x9, 320);
   ADD(x8, x8, 4194304);
-  AMX(8, x8); //  3512 extrh x[384] = z[4].i32 16b          sntrup.py:19 > reductions.py:81
+  AMX(8, x8); //  3512 extrh x[384] = z[4].i32 16b          sntrup.py:19 > reductions.py:85
   ADD(x13, x10, -4915200);
-  AMX(14, x13); //  3498 mac16 z[48] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x13); //  3498 mac16 z[48] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x16, x12, 4194304);
-  AMX(18, x16); //  3500 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x16); //  3500 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  3506 extrh x[320] = z[56]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x10); //  3506 extrh x[320] = z[56]                 sntrup.py:19 > reductions.py:114
   ADD(x14, x9, 384);
   ADD(x14, x14, 14680064);
-  AMX(8, x14); //  3511 extrh x[448] = z[14].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x14); //  3511 extrh x[448] = z[14].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x7, x4, 128);
   MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  3495 ldy y5, [constants+128]              sntrup.py:19 > reductions.py:81
+  AMX(1, x7); //  3495 ldy y5, [constants+128]              sntrup.py:19 > reductions.py:85
   MOVK(x13, 0xb21, 16);
   MOVK(x13, 0x8d00, 48);
-  AMX(14, x13); //  3517 mac16 z[50] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:110
+  AMX(14, x13); //  3517 mac16 z[50] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
   ADD(x9, x13, 14024704);
-  AMX(14, x9); //  3528 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x9); //  3528 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   MOVZ(x15, 0x4840, 0);
   MOVK(x15, 0x640, 16);
   MOVK(x15, 0x1e00, 48);
-  AMX(8, x15); //  3497 extrh x[64] = z[36].i32 >> 7 16b     sntrup.py:19 > reductions.py:95
+  AMX(8, x15); //  3497 extrh x[64] = z[36].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   ADD(x5, x5, -10289152);
-  AMX(18, x5); //  3523 vecint z[20:22].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x5); //  3523 vecint z[20:22].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x11, x8, 4032);
   ADD(x11, x11, 2093056);
-  AMX(8, x11); //  3502 extrh x[320] = z[6].i32 16b          sntrup.py:19 > reductions.py:81
+  AMX(8, x11); //  3502 extrh x[320] = z[6].i32 16b          sntrup.py:19 > reductions.py:85
   MOVK(x13, 0xb10, 16);
   MOVK(x13, 0x8980, 48);
-  AMX(14, x13); //  3501 mac16 z[49] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:110
-  AMX(18, x6); //  3508 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(14, x13); //  3501 mac16 z[49] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
+  AMX(18, x6); //  3508 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x8, x8, 3712);
   ADD(x8, x8, 6287360);
-  AMX(8, x8); //  3503 extrh x[0] = z[10].i32 16b           sntrup.py:19 > reductions.py:81
+  AMX(8, x8); //  3503 extrh x[0] = z[10].i32 16b           sntrup.py:19 > reductions.py:85
   ADD(x16, x14, -12582912);
-  AMX(8, x16); //  3508 extrh x[448] = z[2].i32 16b          sntrup.py:19 > reductions.py:81
+  AMX(8, x16); //  3508 extrh x[448] = z[2].i32 16b          sntrup.py:19 > reductions.py:85
   ADD(x10, x13, 12779520);
-  AMX(14, x10); //  3509 mac16 z[61] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:110
-  AMX(18, x12); //  3511 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(14, x10); //  3509 mac16 z[61] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
+  AMX(18, x12); //  3511 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x14, x14, 3840);
   ADD(x14, x14, 6287360);
-  AMX(8, x14); //  3529 extrh x[192] = z[20].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x14); //  3529 extrh x[192] = z[20].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x7, x12, 1048576);
-  AMX(18, x7); //  3504 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x7); //  3504 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x9, x9, -1179648);
-  AMX(14, x9); //  3519 mac16 z[62] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x9); //  3519 mac16 z[62] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x15, x12, 9437184);
-  AMX(18, x15); //  3513 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x15); //  3513 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x5, x5, -2162688);
-  AMX(18, x5); //  3514 vecint z[18:20].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x5); //  3514 vecint z[18:20].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x11, x5, -2228224);
-  AMX(18, x11); //  3512 vecint z[16:18].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x11); //  3512 vecint z[16:18].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x13, x9, -8257536);
-  AMX(14, x13); //  3525 mac16 z[54] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x13); //  3525 mac16 z[54] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x6, x16, 3968);
   ADD(x6, x6, 6287360);
-  AMX(8, x6); //  3516 extrh x[320] = z[8].i32 16b          sntrup.py:19 > reductions.py:81
+  AMX(8, x6); //  3516 extrh x[320] = z[8].i32 16b          sntrup.py:19 > reductions.py:85
   ADD(x8, x12, -2097152);
-  AMX(18, x8); //  3521 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x8); //  3521 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x16, x16, 14680064);
-  AMX(8, x16); //  3518 extrh x[448] = z[16].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x16); //  3518 extrh x[448] = z[16].i32 16b         sntrup.py:19 > reductions.py:85
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x710, 16);
-  AMX(8, x10); //  3514 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x10); //  3514 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
   ADD(x12, x12, 5242880);
-  AMX(18, x12); //  3516 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x12); //  3516 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x14, x5, 6291456);
-  AMX(18, x14); //  3531 vecint z[24:26].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x14); //  3531 vecint z[24:26].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x7, x9, -4128768);
-  AMX(14, x7); //  3529 mac16 z[58] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x7); //  3529 mac16 z[58] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   MOVZ(x9, 0x4980, 0);
   MOVK(x9, 0x6c0, 16);
   MOVK(x9, 0x1e00, 48);
-  AMX(8, x9); //  3513 extrh x[384] = z[44].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x9); //  3513 extrh x[384] = z[44].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x15, x8, 8388608);
-  AMX(18, x15); //  3533 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x15); //  3533 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x5, x16, -192);
   ADD(x5, x5, -4194304);
-  AMX(8, x5); //  3515 extrh x[256] = z[12].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x5); //  3515 extrh x[256] = z[12].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x11, x8, 4194304);
-  AMX(18, x11); //  3530 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x11); //  3530 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVK(x7, 0xb81, 16);
   MOVK(x7, 0x8980, 48);
-  AMX(14, x7); //  3518 mac16 z[56] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:110
+  AMX(14, x7); //  3518 mac16 z[56] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
   ADD(x13, x13, 589824);
-  AMX(14, x13); //  3520 mac16 z[55] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:110
+  AMX(14, x13); //  3520 mac16 z[55] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x750, 16);
-  AMX(8, x6); //  3517 extrh x[64] = z[53]                  sntrup.py:19 > reductions.py:110
+  AMX(8, x6); //  3517 extrh x[64] = z[53]                  sntrup.py:19 > reductions.py:114
   ADD(x8, x14, 1900544);
-  AMX(18, x8); //  3534 vecint z[26:28].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x8); //  3534 vecint z[26:28].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x16, x12, 6291456);
-  AMX(18, x16); //  3532 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x16); //  3532 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x10, x13, -3866624);
-  AMX(14, x10); //  3535 mac16 z[51] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x10); //  3535 mac16 z[51] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x790, 16);
-  AMX(8, x12); //  3522 extrh x[320] = z[57]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x12); //  3522 extrh x[320] = z[57]                 sntrup.py:19 > reductions.py:114
   ADD(x14, x5, 3968);
   ADD(x14, x14, 10481664);
-  AMX(8, x14); //  3519 extrh x[128] = z[22].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x14); //  3519 extrh x[128] = z[22].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x9, x7, 1376256);
-  AMX(14, x9); //  3536 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x9); //  3536 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x15, x6, -3145728);
-  AMX(8, x15); //  3527 extrh x[64] = z[50]                  sntrup.py:19 > reductions.py:110
+  AMX(8, x15); //  3527 extrh x[64] = z[50]                  sntrup.py:19 > reductions.py:114
   ADD(x5, x13, -4784128);
-  AMX(14, x5); //  3537 mac16 z[50] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x5); //  3537 mac16 z[50] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x7, x14, 256);
   ADD(x7, x7, 2097152);
-  AMX(8, x7); //  3537 extrh x[384] = z[24].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x7); //  3537 extrh x[384] = z[24].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x13, x13, 4456448);
-  AMX(14, x13); //  3538 mac16 z[59] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x13); //  3538 mac16 z[59] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x6, x11, 6291456);
-  AMX(18, x6); //  3522 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x6); //  3522 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x760, 16);
-  AMX(8, x8); //  3536 extrh x[448] = z[54]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x8); //  3536 extrh x[448] = z[54]                 sntrup.py:19 > reductions.py:114
   ADD(x16, x11, -6291456);
-  AMX(18, x16); //  3524 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x16); //  3524 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x10, x11, 5242880);
-  AMX(18, x10); //  3542 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x10); //  3542 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x12, x14, -128);
   ADD(x12, x12, -4194304);
-  AMX(8, x12); //  3523 extrh x[0] = z[18].i32 16b           sntrup.py:19 > reductions.py:81
+  AMX(8, x12); //  3523 extrh x[0] = z[18].i32 16b           sntrup.py:19 > reductions.py:85
   ADD(x14, x11, 2097152);
-  AMX(18, x14); //  3526 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x14); //  3526 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x9, x11, 8388608);
-  AMX(18, x9); //  3527 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x9); //  3527 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //  3533 extrh x[256] = z[62]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x15); //  3533 extrh x[256] = z[62]                 sntrup.py:19 > reductions.py:114
   MOVZ(x5, 0x140, 0);
   MOVK(x5, 0x464, 16);
   MOVK(x5, 0x8c00, 32);
   MOVK(x5, 0x8000, 48);
-  AMX(18, x5); //  3550 vecint z[6:8].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x5); //  3550 vecint z[6:8].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVK(x7, 0x4d00, 0);
   MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  3556 extrh y[256] = z[6].i32 16b          sntrup.py:19 > reductions.py:82
+  AMX(8, x7); //  3556 extrh y[256] = z[6].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x13, x3, 2112);
   ADD(x13, x13, 4096);
   MOVK(x13, 0x400, 48);
-  AMX(3, x13); //  3573 sty y4, [scratch+6208]               sntrup.py:19 > quotients.py:118
+  AMX(3, x13); //  3573 sty y4, [scratch+6208]               sntrup.py:19 > quotients.py:143
   ADD(x6, x5, -3997696);
-  AMX(18, x6); //  3553 vecint z[2:4].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x6); //  3553 vecint z[2:4].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x16, x11, -3145728);
-  AMX(18, x16); //  3539 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x16); //  3539 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x10, x15, -4194304);
-  AMX(8, x10); //  3539 extrh x[256] = z[58]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x10); //  3539 extrh x[256] = z[58]                 sntrup.py:19 > reductions.py:114
   MOVZ(x12, 0x1c0, 0);
   MOVK(x12, 0xba3, 16);
   MOVK(x12, 0x8d00, 48);
-  AMX(14, x12); //  3546 mac16 z[58] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x12); //  3546 mac16 z[58] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x14, x5, -2097152);
-  AMX(18, x14); //  3556 vecint z[4:6].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x14); //  3556 vecint z[4:6].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVZ(x9, 0x4900, 0);
   MOVK(x9, 0x6a0, 16);
   MOVK(x9, 0x1e00, 48);
-  AMX(8, x9); //  3531 extrh x[256] = z[42].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
+  AMX(8, x9); //  3531 extrh x[256] = z[42].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
   ADD(x15, x11, -4194304);
-  AMX(18, x15); //  3541 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x15); //  3541 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x5, x12, -4390912);
-  AMX(14, x5); //  3540 mac16 z[54] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:110
+  AMX(14, x5); //  3540 mac16 z[54] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
   ADD(x7, x8, -4194304);
-  AMX(8, x7); //  3547 extrh x[448] = z[50]                 sntrup.py:19 > reductions.py:110
-  AMX(18, x11); //  3544 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(8, x7); //  3547 extrh x[448] = z[50]                 sntrup.py:19 > reductions.py:114
+  AMX(18, x11); //  3544 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x13, x11, 1048576);
-  AMX(18, x13); //  3543 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x13); //  3543 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x6, x11, 3145728);
-  AMX(18, x6); //  3545 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x6); //  3545 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x700, 16);
-  AMX(8, x16); //  3538 extrh x[192] = z[48]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x16); //  3538 extrh x[192] = z[48]                 sntrup.py:19 > reductions.py:114
   MOVK(x14, 0xc0, 0);
   MOVK(x14, 0x203, 16);
-  AMX(18, x14); //  3555 vecint z[32:34].32b -= x[192].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x14); //  3555 vecint z[32:34].32b -= x[192].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x12, x12, 4128768);
-  AMX(14, x12); //  3547 mac16 z[62] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x12); //  3547 mac16 z[62] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   MOVK(x5, 0xb54, 16);
   MOVK(x5, 0x8980, 48);
-  AMX(14, x5); //  3548 mac16 z[53] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x5); //  3548 mac16 z[53] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   MOVZ(x9, 0x4c00, 0);
   MOVK(x9, 0x440, 16);
   MOVK(x9, 0x200, 48);
-  AMX(8, x9); //  3562 extrh y[0] = z[4].i32 16b            sntrup.py:19 > reductions.py:82
+  AMX(8, x9); //  3562 extrh y[0] = z[4].i32 16b            sntrup.py:19 > reductions.py:86
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x730, 16);
-  AMX(8, x15); //  3545 extrh x[128] = z[51]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x15); //  3545 extrh x[128] = z[51]                 sntrup.py:19 > reductions.py:114
   MOVK(x14, 0x140, 0);
   MOVK(x14, 0x507, 16);
-  AMX(18, x14); //  3564 vecint z[16:18].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x14); //  3564 vecint z[16:18].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x7, x14, -8716288);
-  AMX(18, x7); //  3562 vecint z[8:10].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x7); //  3562 vecint z[8:10].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVK(x14, 0x401, 16);
-  AMX(18, x14); //  3549 vecint z[0:2].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x14); //  3549 vecint z[0:2].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVZ(x11, 0x48c0, 0);
   MOVK(x11, 0x680, 16);
   MOVK(x11, 0x1e00, 48);
-  AMX(8, x11); //  3541 extrh x[192] = z[40].i32 >> 7 16b    sntrup.py:19 > reductions.py:95
-  AMX(8, x8); //  3550 extrh x[448] = z[54]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x11); //  3541 extrh x[192] = z[40].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  AMX(8, x8); //  3550 extrh x[448] = z[54]                 sntrup.py:19 > reductions.py:114
   ADD(x13, x15, 10485760);
-  AMX(8, x13); //  3542 extrh x[128] = z[61]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x13); //  3542 extrh x[128] = z[61]                 sntrup.py:19 > reductions.py:114
   ADD(x6, x12, -11272192);
-  AMX(14, x6); //  3554 mac16 z[51] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x6); //  3554 mac16 z[51] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x770, 16);
-  AMX(8, x16); //  3549 extrh x[0] = z[55]                   sntrup.py:19 > reductions.py:110
+  AMX(8, x16); //  3549 extrh x[0] = z[55]                   sntrup.py:19 > reductions.py:114
   MOVZ(x12, 0x23a0, 16);
   MOVK(x12, 0x8402, 48);
-  AMX(18, x12); //  3551 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x12); //  3551 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVK(x9, 0x4980, 0);
   MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //  3546 extrh x[384] = z[30].i32 16b         sntrup.py:19 > reductions.py:81
-  AMX(8, x10); //  3557 extrh x[256] = z[58]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x9); //  3546 extrh x[384] = z[30].i32 16b         sntrup.py:19 > reductions.py:85
+  AMX(8, x10); //  3557 extrh x[256] = z[58]                 sntrup.py:19 > reductions.py:114
   MOVK(x9, 0x4c80, 0);
   MOVK(x9, 0x400, 16);
-  AMX(8, x9); //  3555 extrh y[128] = z[0].i32 16b          sntrup.py:19 > reductions.py:82
+  AMX(8, x9); //  3555 extrh y[128] = z[0].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x5, x12, 4194304);
-  AMX(18, x5); //  3552 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x5); //  3552 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x7f0, 16);
-  AMX(8, x15); //  3548 extrh x[64] = z[63]                  sntrup.py:19 > reductions.py:110
+  AMX(8, x15); //  3548 extrh x[64] = z[63]                  sntrup.py:19 > reductions.py:114
   ADD(x7, x9, 4032);
   ADD(x7, x7, 2093056);
-  AMX(8, x7); //  3559 extrh y[64] = z[2].i32 16b           sntrup.py:19 > reductions.py:82
+  AMX(8, x7); //  3559 extrh y[64] = z[2].i32 16b           sntrup.py:19 > reductions.py:86
   MOVK(x14, 0xc0, 0);
   MOVK(x14, 0x2e2, 16);
-  AMX(18, x14); //  3559 vecint z[46:48].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x14); //  3559 vecint z[46:48].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x11, x13, -2097152);
-  AMX(8, x11); //  3551 extrh x[128] = z[59]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x11); //  3551 extrh x[128] = z[59]                 sntrup.py:19 > reductions.py:114
   MOVK(x14, 0x140, 0);
   MOVK(x14, 0x544, 16);
-  AMX(18, x14); //  3574 vecint z[20:22].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x14); //  3574 vecint z[20:22].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x8, x12, -5242880);
-  AMX(18, x8); //  3557 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x8); //  3557 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x13, x14, -6488064);
-  AMX(18, x13); //  3565 vecint z[14:16].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x13); //  3565 vecint z[14:16].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x6, x14, -8519680);
-  AMX(18, x6); //  3568 vecint z[12:14].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x6); //  3568 vecint z[12:14].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVK(x14, 0xc0, 0);
   MOVK(x14, 0x1c5, 16);
-  AMX(18, x14); //  3558 vecint z[28:30].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x14); //  3558 vecint z[28:30].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x16, x6, -2228224);
-  AMX(18, x16); //  3566 vecint z[10:12].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x16); //  3566 vecint z[10:12].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x12, x10, -1048576);
-  AMX(8, x12); //  3552 extrh x[256] = z[57]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x12); //  3552 extrh x[256] = z[57]                 sntrup.py:19 > reductions.py:114
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x740, 16);
-  AMX(8, x10); //  3553 extrh x[0] = z[52]                   sntrup.py:19 > reductions.py:110
+  AMX(8, x10); //  3553 extrh x[0] = z[52]                   sntrup.py:19 > reductions.py:114
   ADD(x9, x14, 16711680);
-  AMX(18, x9); //  3569 vecint z[44:46].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x9); //  3569 vecint z[44:46].32b -= x[256].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x5, x3, 2048);
   ADD(x5, x5, 4096);
-  AMX(3, x5); //  3579 sty y0, [scratch+6144]               sntrup.py:19 > quotients.py:118
+  AMX(3, x5); //  3579 sty y0, [scratch+6144]               sntrup.py:19 > quotients.py:143
   ADD(x15, x5, -128);
   MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  3572 sty y2, [scratch+6016]               sntrup.py:19 > quotients.py:118
+  AMX(3, x15); //  3572 sty y2, [scratch+6016]               sntrup.py:19 > quotients.py:143
   MOVK(x7, 0x4900, 0);
   MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //  3554 extrh x[256] = z[26].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x7); //  3554 extrh x[256] = z[26].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x11, x11, 3145728);
-  AMX(8, x11); //  3558 extrh x[128] = z[62]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x11); //  3558 extrh x[128] = z[62]                 sntrup.py:19 > reductions.py:114
   ADD(x8, x6, 10485760);
-  AMX(18, x8); //  3575 vecint z[22:24].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x8); //  3575 vecint z[22:24].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x13, x7, -2944);
   ADD(x13, x13, -10481664);
-  AMX(8, x13); //  3570 extrh y[384] = z[16].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x13); //  3570 extrh y[384] = z[16].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x6, x5, 384);
   MOVK(x6, 0x600, 48);
-  AMX(3, x6); //  3587 sty y6, [scratch+6528]               sntrup.py:19 > quotients.py:118
+  AMX(3, x6); //  3587 sty y6, [scratch+6528]               sntrup.py:19 > quotients.py:143
   MOVZ(x14, 0x1c0, 0);
   MOVK(x14, 0xbf6, 16);
   MOVK(x14, 0x8d00, 48);
-  AMX(14, x14); //  3563 mac16 z[63] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x14); //  3563 mac16 z[63] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x16, x11, -2097152);
-  AMX(8, x16); //  3560 extrh x[128] = z[60]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x16); //  3560 extrh x[128] = z[60]                 sntrup.py:19 > reductions.py:114
   ADD(x12, x9, -6422528);
-  AMX(18, x12); //  3577 vecint z[38:40].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x12); //  3577 vecint z[38:40].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   MOVZ(x10, 0x2330, 16);
   MOVK(x10, 0x8402, 48);
-  AMX(18, x10); //  3560 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x10); //  3560 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x750, 16);
-  AMX(8, x9); //  3563 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x9); //  3563 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
   ADD(x5, x14, -8519680);
-  AMX(14, x5); //  3571 mac16 z[55] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x5); //  3571 mac16 z[55] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x15, x11, -6291456);
-  AMX(8, x15); //  3561 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x15); //  3561 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
   ADD(x7, x7, 3904);
   ADD(x7, x7, 6287360);
-  AMX(8, x7); //  3564 extrh x[64] = z[32].i32 16b          sntrup.py:19 > reductions.py:81
+  AMX(8, x7); //  3564 extrh x[64] = z[32].i32 16b          sntrup.py:19 > reductions.py:85
   ADD(x11, x14, -13959168);
-  AMX(14, x11); //  3581 mac16 z[50] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:110
+  AMX(14, x11); //  3581 mac16 z[50] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
   MOVK(x14, 0xb13, 16);
   MOVK(x14, 0x8980, 48);
-  AMX(14, x14); //  3561 mac16 z[49] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:110
+  AMX(14, x14); //  3561 mac16 z[49] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
   ADD(x8, x10, -2097152);
-  AMX(18, x8); //  3567 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x8); //  3567 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x710, 16);
-  AMX(8, x13); //  3573 extrh x[64] = z[49]                  sntrup.py:19 > reductions.py:110
+  AMX(8, x13); //  3573 extrh x[64] = z[49]                  sntrup.py:19 > reductions.py:114
   ADD(x6, x7, -3968);
   ADD(x6, x6, -4190208);
-  AMX(8, x6); //  3565 extrh x[192] = z[28].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x6); //  3565 extrh x[192] = z[28].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x16, x5, 4128768);
-  AMX(14, x16); //  3582 mac16 z[59] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x16); //  3582 mac16 z[59] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x12, x12, 2031616);
-  AMX(18, x12); //  3590 vecint z[40:42].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x12); //  3590 vecint z[40:42].32b -= x[64].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x10, x3, 1984);
   ADD(x10, x10, 4096);
   MOVK(x10, 0x100, 48);
-  AMX(3, x10); //  3576 sty y1, [scratch+6080]               sntrup.py:19 > quotients.py:118
+  AMX(3, x10); //  3576 sty y1, [scratch+6080]               sntrup.py:19 > quotients.py:143
   ADD(x9, x12, -6356992);
-  AMX(18, x9); //  3570 vecint z[34:36].32b -= x[0].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x9); //  3570 vecint z[34:36].32b -= x[0].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   MOVK(x7, 0x4c40, 0);
   MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  3568 extrh y[64] = z[8].i32 16b           sntrup.py:19 > reductions.py:82
+  AMX(8, x7); //  3568 extrh y[64] = z[8].i32 16b           sntrup.py:19 > reductions.py:86
   MOVK(x12, 0x140, 0);
   MOVK(x12, 0x527, 16);
-  AMX(18, x12); //  3572 vecint z[18:20].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x12); //  3572 vecint z[18:20].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x5, x10, 192);
-  AMX(3, x5); //  3585 sty y1, [scratch+6272]               sntrup.py:19 > quotients.py:118
+  AMX(3, x5); //  3585 sty y1, [scratch+6272]               sntrup.py:19 > quotients.py:143
   ADD(x15, x13, 2097152);
-  AMX(8, x15); //  3566 extrh x[64] = z[51]                  sntrup.py:19 > reductions.py:110
+  AMX(8, x15); //  3566 extrh x[64] = z[51]                  sntrup.py:19 > reductions.py:114
   ADD(x11, x7, 2097152);
-  AMX(8, x11); //  3572 extrh y[64] = z[10].i32 16b          sntrup.py:19 > reductions.py:82
+  AMX(8, x11); //  3572 extrh y[64] = z[10].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x14, x12, 5898240);
-  AMX(18, x14); //  3583 vecint z[24:26].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x14); //  3583 vecint z[24:26].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x8, x6, 3968);
   ADD(x8, x8, 16773120);
-  AMX(8, x8); //  3575 extrh x[64] = z[44].i32 16b          sntrup.py:19 > reductions.py:81
+  AMX(8, x8); //  3575 extrh x[64] = z[44].i32 16b          sntrup.py:19 > reductions.py:85
   ADD(x13, x6, 64);
   ADD(x13, x13, 12582912);
-  AMX(8, x13); //  3596 extrh x[256] = z[40].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x13); //  3596 extrh x[256] = z[40].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x6, x6, -3008);
   ADD(x6, x6, -16773120);
-  AMX(8, x6); //  3574 extrh y[256] = z[12].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x6); //  3574 extrh y[256] = z[12].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x16, x9, 8716288);
-  AMX(18, x16); //  3580 vecint z[42:44].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x16); //  3580 vecint z[42:44].32b -= x[320].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x10, x9, 2228224);
-  AMX(18, x10); //  3578 vecint z[36:38].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:101
+  AMX(18, x10); //  3578 vecint z[36:38].32b -= x[128].i16 * y[192].u16 sntrup.py:19 > reductions.py:105
   ADD(x9, x7, 4032);
   ADD(x9, x9, 6287360);
-  AMX(8, x9); //  3571 extrh y[0] = z[14].i32 16b           sntrup.py:19 > reductions.py:82
+  AMX(8, x9); //  3571 extrh y[0] = z[14].i32 16b           sntrup.py:19 > reductions.py:86
   MOVZ(x7, 0x2370, 16);
   MOVK(x7, 0x8402, 48);
-  AMX(18, x7); //  3576 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x7); //  3576 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x770, 16);
-  AMX(8, x12); //  3582 extrh x[128] = z[55]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x12); //  3582 extrh x[128] = z[55]                 sntrup.py:19 > reductions.py:114
   ADD(x5, x14, 2162688);
-  AMX(18, x5); //  3599 vecint z[26:28].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x5); //  3599 vecint z[26:28].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVK(x11, 0x49c0, 0);
   MOVK(x11, 0x640, 16);
-  AMX(8, x11); //  3584 extrh x[448] = z[36].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x11); //  3584 extrh x[448] = z[36].i32 16b         sntrup.py:19 > reductions.py:85
   MOVK(x6, 0x4980, 0);
   MOVK(x6, 0x620, 16);
-  AMX(8, x6); //  3576 extrh x[384] = z[34].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x6); //  3576 extrh x[384] = z[34].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x15, x7, 4194304);
-  AMX(18, x15); //  3586 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x15); //  3586 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVK(x8, 0x4d80, 0);
   MOVK(x8, 0x520, 16);
-  AMX(8, x8); //  3578 extrh y[384] = z[18].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x8); //  3578 extrh y[384] = z[18].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x14, x3, 2496);
   ADD(x14, x14, 4096);
   MOVK(x14, 0x600, 48);
-  AMX(3, x14); //  3595 sty y6, [scratch+6592]               sntrup.py:19 > quotients.py:118
+  AMX(3, x14); //  3595 sty y6, [scratch+6592]               sntrup.py:19 > quotients.py:143
   ADD(x13, x14, -2);
   MOVK(x13, 0x500, 48);
   AMX(0, x13); //  3627 ldx x5, [scratch+6590]               sntrup.py:19 > trinomials.py:88
   ADD(x16, x9, 192);
   ADD(x16, x16, 10485760);
-  AMX(8, x16); //  3589 extrh y[192] = z[24].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x16); //  3589 extrh y[192] = z[24].i32 16b         sntrup.py:19 > reductions.py:86
   MOVZ(x10, 0x1c0, 0);
   MOVK(x10, 0xb66, 16);
   MOVK(x10, 0x8d00, 48);
-  AMX(14, x10); //  3593 mac16 z[54] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x10); //  3593 mac16 z[54] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x9, x6, 12582912);
-  AMX(8, x9); //  3577 extrh x[384] = z[46].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x9); //  3577 extrh x[384] = z[46].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x7, x11, 3648);
   ADD(x7, x7, 6287360);
-  AMX(8, x7); //  3586 extrh x[0] = z[42].i32 16b           sntrup.py:19 > reductions.py:81
+  AMX(8, x7); //  3586 extrh x[0] = z[42].i32 16b           sntrup.py:19 > reductions.py:85
   ADD(x12, x15, -9437184);
-  AMX(18, x12); //  3585 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x12); //  3585 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x5, x11, -3392);
   ADD(x5, x5, -14675968);
-  AMX(8, x5); //  3581 extrh y[128] = z[22].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x5); //  3581 extrh y[128] = z[22].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x11, x14, -256);
   MOVK(x11, 0x100, 48);
-  AMX(3, x11); //  3589 sty y1, [scratch+6336]               sntrup.py:19 > quotients.py:118
+  AMX(3, x11); //  3589 sty y1, [scratch+6336]               sntrup.py:19 > quotients.py:143
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x7b0, 16);
-  AMX(8, x6); //  3592 extrh x[128] = z[59]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x6); //  3592 extrh x[128] = z[59]                 sntrup.py:19 > reductions.py:114
   ADD(x15, x8, 3776);
   ADD(x15, x15, 2093056);
-  AMX(8, x15); //  3580 extrh y[64] = z[20].i32 16b          sntrup.py:19 > reductions.py:82
+  AMX(8, x15); //  3580 extrh y[64] = z[20].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x8, x12, 13631488);
-  AMX(18, x8); //  3579 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x8); //  3579 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x14, x12, 4194304);
-  AMX(18, x14); //  3597 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x14); //  3597 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x13, 0x140, 0);
   MOVK(x13, 0x5c2, 16);
   MOVK(x13, 0x8c00, 32);
   MOVK(x13, 0x8000, 48);
-  AMX(18, x13); //  3609 vecint z[28:30].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x13); //  3609 vecint z[28:30].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x16, x10, -3276800);
-  AMX(14, x16); //  3613 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x16); //  3613 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x10, x11, 64);
   MOVK(x10, 0x400, 48);
-  AMX(3, x10); //  3591 sty y4, [scratch+6400]               sntrup.py:19 > quotients.py:118
+  AMX(3, x10); //  3591 sty y4, [scratch+6400]               sntrup.py:19 > quotients.py:143
   ADD(x9, x3, 2368);
   ADD(x9, x9, 4096);
-  AMX(3, x9); //  3588 sty y0, [scratch+6464]               sntrup.py:19 > quotients.py:118
+  AMX(3, x9); //  3588 sty y0, [scratch+6464]               sntrup.py:19 > quotients.py:143
   ADD(x7, x9, 320);
   MOVK(x7, 0x300, 48);
-  AMX(3, x7); //  3606 sty y3, [scratch+6784]               sntrup.py:19 > quotients.py:118
+  AMX(3, x7); //  3606 sty y3, [scratch+6784]               sntrup.py:19 > quotients.py:143
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x720, 16);
-  AMX(8, x12); //  3591 extrh x[192] = z[50]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x12); //  3591 extrh x[192] = z[50]                 sntrup.py:19 > reductions.py:114
   ADD(x5, x13, 4259840);
-  AMX(18, x5); //  3608 vecint z[32:34].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x5); //  3608 vecint z[32:34].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVK(x15, 0x48c0, 0);
   MOVK(x15, 0x660, 16);
-  AMX(8, x15); //  3583 extrh x[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:81
+  AMX(8, x15); //  3583 extrh x[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:85
   ADD(x11, x9, 256);
   MOVK(x11, 0x200, 48);
-  AMX(3, x11); //  3598 sty y2, [scratch+6720]               sntrup.py:19 > quotients.py:118
+  AMX(3, x11); //  3598 sty y2, [scratch+6720]               sntrup.py:19 > quotients.py:143
   ADD(x6, x9, 192);
   MOVK(x6, 0x100, 48);
-  AMX(3, x6); //  3597 sty y1, [scratch+6656]               sntrup.py:19 > quotients.py:118
+  AMX(3, x6); //  3597 sty y1, [scratch+6656]               sntrup.py:19 > quotients.py:143
   ADD(x14, x9, 254);
   MOVK(x14, 0x600, 48);
   AMX(1, x14); //  3629 ldy y6, [scratch+6718]               sntrup.py:19 > trinomials.py:88
   ADD(x13, x16, 3932160);
-  AMX(14, x13); //  3603 mac16 z[55] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:110
+  AMX(14, x13); //  3603 mac16 z[55] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //  3585 extrh x[0] = z[63]                   sntrup.py:19 > reductions.py:110
+  AMX(8, x16); //  3585 extrh x[0] = z[63]                   sntrup.py:19 > reductions.py:114
   ADD(x10, x13, 8781824);
-  AMX(14, x10); //  3594 mac16 z[63] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x10); //  3594 mac16 z[63] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x9, x14, -256);
   AMX(0, x9); //  3623 ldx x6, [scratch+6462]               sntrup.py:19 > trinomials.py:88
   ADD(x7, x5, -2293760);
-  AMX(18, x7); //  3602 vecint z[30:32].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x7); //  3602 vecint z[30:32].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x12, x0, 576);
   MOVK(x12, 0x500, 48);
   AMX(2, x12); //  3628 stx x5, [h+576]                      sntrup.py:19 > trinomials.py:79
@@ -2295,48 +2295,48 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   MOVK(x5, 0x400, 48);
   AMX(1, x5); //  3610 ldy y4, [scratch+6206]               sntrup.py:19 > trinomials.py:88
   ADD(x15, x13, 7536640);
-  AMX(14, x15); //  3600 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x15); //  3600 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   MOVZ(x11, 0x4c80, 0);
   MOVK(x11, 0x5a0, 16);
   MOVK(x11, 0x200, 48);
-  AMX(8, x11); //  3605 extrh y[128] = z[26].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x11); //  3605 extrh y[128] = z[26].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x6, x13, 4259840);
-  AMX(14, x6); //  3592 mac16 z[59] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:110
+  AMX(14, x6); //  3592 mac16 z[59] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
   ADD(x14, x0, 192);
   MOVK(x14, 0x400, 48);
   AMX(3, x14); //  3611 sty y4, [h+192]                      sntrup.py:19 > trinomials.py:79
   ADD(x13, x8, -4194304);
-  AMX(18, x13); //  3596 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x13); //  3596 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //  3602 extrh x[256] = z[59]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x16); //  3602 extrh x[256] = z[59]                 sntrup.py:19 > reductions.py:114
   ADD(x10, x11, 128);
   ADD(x10, x10, 4194304);
-  AMX(8, x10); //  3608 extrh y[256] = z[30].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x10); //  3608 extrh y[256] = z[30].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x9, x9, -446);
   MOVK(x9, 0x500, 48);
   AMX(0, x9); //  3603 ldx x5, [scratch+6016]               sntrup.py:19 > trinomials.py:88
   ADD(x7, x8, -1048576);
-  AMX(18, x7); //  3604 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
-  AMX(18, x8); //  3598 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x7); //  3604 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  AMX(18, x8); //  3598 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x12, x11, 4032);
   ADD(x12, x12, 6287360);
-  AMX(8, x12); //  3614 extrh y[64] = z[32].i32 16b          sntrup.py:19 > reductions.py:82
+  AMX(8, x12); //  3614 extrh y[64] = z[32].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x5, x5, 448);
   MOVK(x5, 0x100, 48);
   AMX(0, x5); //  3631 ldx x1, [scratch+6654]               sntrup.py:19 > trinomials.py:88
   ADD(x15, x8, -8388608);
-  AMX(18, x15); //  3607 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x15); //  3607 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x770, 16);
-  AMX(8, x11); //  3613 extrh x[128] = z[55]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x11); //  3613 extrh x[128] = z[55]                 sntrup.py:19 > reductions.py:114
   ADD(x6, x10, -256);
   ADD(x6, x6, -2097152);
-  AMX(8, x6); //  3615 extrh y[0] = z[28].i32 16b           sntrup.py:19 > reductions.py:82
+  AMX(8, x6); //  3615 extrh y[0] = z[28].i32 16b           sntrup.py:19 > reductions.py:86
   MOVZ(x14, 0x1c0, 0);
   MOVK(x14, 0xba7, 16);
   MOVK(x14, 0x8d00, 48);
-  AMX(14, x14); //  3601 mac16 z[58] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:110
+  AMX(14, x14); //  3601 mac16 z[58] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
   ADD(x13, x9, 62);
   MOVK(x13, 0x700, 48);
   AMX(0, x13); //  3607 ldx x7, [scratch+6078]               sntrup.py:19 > trinomials.py:88
@@ -2344,18 +2344,18 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   MOVK(x16, 0x6c4, 16);
   MOVK(x16, 0x8c00, 32);
   MOVK(x16, 0x8000, 48);
-  AMX(18, x16); //  3619 vecint z[44:46].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x16); //  3619 vecint z[44:46].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x7f0, 16);
-  AMX(8, x10); //  3604 extrh x[256] = z[63]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x10); //  3604 extrh x[256] = z[63]                 sntrup.py:19 > reductions.py:114
   ADD(x9, x9, 832);
   MOVK(x9, 0x200, 48);
-  AMX(3, x9); //  3622 sty y2, [scratch+6848]               sntrup.py:19 > quotients.py:118
+  AMX(3, x9); //  3622 sty y2, [scratch+6848]               sntrup.py:19 > quotients.py:143
   ADD(x7, x8, -5242880);
-  AMX(18, x7); //  3605 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x7); //  3605 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x760, 16);
-  AMX(8, x8); //  3606 extrh x[192] = z[54]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x8); //  3606 extrh x[192] = z[54]                 sntrup.py:19 > reductions.py:114
   ADD(x12, x0, 704);
   MOVK(x12, 0x600, 48);
   AMX(3, x12); //  3630 sty y6, [h+704]                      sntrup.py:19 > trinomials.py:79
@@ -2369,9 +2369,9 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(2, x11); //  3613 stx x0, [h+128]                      sntrup.py:19 > trinomials.py:79
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //  3610 extrh x[0] = z[62]                   sntrup.py:19 > reductions.py:110
+  AMX(8, x6); //  3610 extrh x[0] = z[62]                   sntrup.py:19 > reductions.py:114
   ADD(x14, x16, -6553600);
-  AMX(18, x14); //  3627 vecint z[38:40].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x14); //  3627 vecint z[38:40].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x13, x0, 64);
   MOVK(x13, 0x700, 48);
   AMX(2, x13); //  3608 stx x7, [h+64]                       sntrup.py:19 > trinomials.py:79
@@ -2379,25 +2379,25 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   MOVK(x16, 0x700, 48);
   AMX(0, x16); //  3619 ldx x7, [scratch+6526]               sntrup.py:19 > trinomials.py:88
   ADD(x10, x6, -4194304);
-  AMX(8, x10); //  3611 extrh x[0] = z[58]                   sntrup.py:19 > reductions.py:110
+  AMX(8, x10); //  3611 extrh x[0] = z[58]                   sntrup.py:19 > reductions.py:114
   ADD(x9, x14, -2097152);
-  AMX(18, x9); //  3628 vecint z[36:38].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x9); //  3628 vecint z[36:38].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x7, x14, 8650752);
-  AMX(18, x7); //  3621 vecint z[46:48].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x7); //  3621 vecint z[46:48].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVZ(x8, 0x4c80, 0);
   MOVK(x8, 0x6c0, 16);
   MOVK(x8, 0x200, 48);
-  AMX(8, x8); //  3625 extrh y[128] = z[44].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x8); //  3625 extrh y[128] = z[44].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x12, x12, 128);
   AMX(3, x12); //  3654 sty y6, [h+832]                      sntrup.py:19 > trinomials.py:79
   ADD(x5, x13, 448);
   AMX(2, x5); //  3620 stx x7, [h+512]                      sntrup.py:19 > trinomials.py:79
   MOVZ(x15, 0x2330, 16);
   MOVK(x15, 0x8402, 48);
-  AMX(18, x15); //  3617 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:110
+  AMX(18, x15); //  3617 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
   ADD(x11, x16, 450);
   MOVK(x11, 0x400, 48);
-  AMX(3, x11); //  3625 sty y4, [scratch+6976]               sntrup.py:19 > quotients.py:118
+  AMX(3, x11); //  3625 sty y4, [scratch+6976]               sntrup.py:19 > quotients.py:143
   ADD(x6, x16, -128);
   AMX(1, x6); //  3625 ldy y7, [scratch+6398]               sntrup.py:19 > trinomials.py:88
   ADD(x14, x13, 320);
@@ -2406,26 +2406,26 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(1, x13); //  3616 ldy y7, [scratch+6270]               sntrup.py:19 > trinomials.py:88
   ADD(x16, x16, 514);
   MOVK(x16, 0x100, 48);
-  AMX(3, x16); //  3631 sty y1, [scratch+7040]               sntrup.py:19 > quotients.py:118
+  AMX(3, x16); //  3631 sty y1, [scratch+7040]               sntrup.py:19 > quotients.py:143
   ADD(x10, x11, 62);
   AMX(0, x10); //  3662 ldx x4, [scratch+7038]               sntrup.py:19 > trinomials.py:88
   ADD(x9, x6, 1026);
   MOVK(x9, 0x200, 48);
-  AMX(3, x9); //  3642 sty y2, [scratch+7424]               sntrup.py:19 > quotients.py:118
+  AMX(3, x9); //  3642 sty y2, [scratch+7424]               sntrup.py:19 > quotients.py:143
   ADD(x7, x8, -6291456);
-  AMX(8, x7); //  3633 extrh y[128] = z[38].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x7); //  3633 extrh y[128] = z[38].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x8, x9, -192);
-  AMX(3, x8); //  3650 sty y2, [scratch+7232]               sntrup.py:19 > quotients.py:118
+  AMX(3, x8); //  3650 sty y2, [scratch+7232]               sntrup.py:19 > quotients.py:143
   MOVZ(x12, 0x140, 0);
   MOVK(x12, 0x623, 16);
   MOVK(x12, 0x8c00, 32);
   MOVK(x12, 0x8000, 48);
-  AMX(18, x12); //  3623 vecint z[34:36].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x12); //  3623 vecint z[34:36].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x5, x7, -64);
   ADD(x5, x5, -4194304);
-  AMX(8, x5); //  3629 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:82
+  AMX(8, x5); //  3629 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
   ADD(x15, x16, 64);
-  AMX(3, x15); //  3646 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:118
+  AMX(3, x15); //  3646 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:143
   ADD(x11, x6, 384);
   MOVK(x11, 0x600, 48);
   AMX(1, x11); //  3637 ldy y6, [scratch+6782]               sntrup.py:19 > trinomials.py:88
@@ -2445,12 +2445,12 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(2, x10); //  3678 stx x0, [h+1088]                     sntrup.py:19 > trinomials.py:79
   ADD(x9, x7, -4032);
   ADD(x9, x9, -2093056);
-  AMX(8, x9); //  3634 extrh y[192] = z[36].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x9); //  3634 extrh y[192] = z[36].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x7, x14, 320);
   AMX(3, x7); //  3638 sty y6, [h+768]                      sntrup.py:19 > trinomials.py:79
   ADD(x8, x13, 66);
   MOVK(x8, 0x300, 48);
-  AMX(3, x8); //  3651 sty y3, [scratch+7168]               sntrup.py:19 > quotients.py:118
+  AMX(3, x8); //  3651 sty y3, [scratch+7168]               sntrup.py:19 > quotients.py:143
   ADD(x12, x13, 128);
   MOVK(x12, 0x200, 48);
   AMX(1, x12); //  3683 ldy y2, [scratch+7230]               sntrup.py:19 > trinomials.py:88
@@ -2458,7 +2458,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(1, x5); //  3621 ldy y1, [scratch+6334]               sntrup.py:19 > trinomials.py:88
   ADD(x15, x9, 192);
   ADD(x15, x15, 10485760);
-  AMX(8, x15); //  3627 extrh y[384] = z[46].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x15); //  3627 extrh y[384] = z[46].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x11, x0, 256);
   MOVK(x11, 0x700, 48);
   AMX(3, x11); //  3621 sty y7, [h+256]                      sntrup.py:19 > trinomials.py:79
@@ -2468,15 +2468,15 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   MOVK(x14, 0x6a2, 16);
   MOVK(x14, 0x8c00, 32);
   MOVK(x14, 0x8000, 48);
-  AMX(18, x14); //  3630 vecint z[42:44].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x14); //  3630 vecint z[42:44].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x730, 16);
-  AMX(8, x13); //  3623 extrh x[128] = z[51]                 sntrup.py:19 > reductions.py:110
+  AMX(8, x13); //  3623 extrh x[128] = z[51]                 sntrup.py:19 > reductions.py:114
   ADD(x16, x14, -2097152);
-  AMX(18, x16); //  3640 vecint z[40:42].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:81
+  AMX(18, x16); //  3640 vecint z[40:42].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
   ADD(x10, x3, 2816);
   ADD(x10, x10, 4096);
-  AMX(3, x10); //  3633 sty y0, [scratch+6912]               sntrup.py:19 > quotients.py:118
+  AMX(3, x10); //  3633 sty y0, [scratch+6912]               sntrup.py:19 > quotients.py:143
   ADD(x9, x10, -2);
   MOVK(x9, 0x400, 48);
   AMX(1, x9); //  3664 ldy y4, [scratch+6910]               sntrup.py:19 > trinomials.py:88
@@ -2489,7 +2489,7 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   MOVK(x12, 0x600, 48);
   AMX(2, x12); //  3686 stx x6, [h+1152]                     sntrup.py:19 > trinomials.py:79
   ADD(x5, x8, 322);
-  AMX(3, x5); //  3644 sty y6, [scratch+7488]               sntrup.py:19 > quotients.py:118
+  AMX(3, x5); //  3644 sty y6, [scratch+7488]               sntrup.py:19 > quotients.py:143
   ADD(x15, x9, 564);
   AMX(0, x15); //  3675 ldx x4, [scratch+7474]               sntrup.py:19 > trinomials.py:91
   MOVZ(x11, 0xf800, 0);
@@ -2514,10 +2514,10 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   MOVZ(x9, 0x4dc0, 0);
   MOVK(x9, 0x6a0, 16);
   MOVK(x9, 0x200, 48);
-  AMX(8, x9); //  3636 extrh y[448] = z[42].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x9); //  3636 extrh y[448] = z[42].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x7, x8, 194);
   MOVK(x7, 0x700, 48);
-  AMX(3, x7); //  3653 sty y7, [scratch+7360]               sntrup.py:19 > quotients.py:118
+  AMX(3, x7); //  3653 sty y7, [scratch+7360]               sntrup.py:19 > quotients.py:143
   ADD(x8, x8, 256);
   MOVK(x8, 0x100, 48);
   AMX(1, x8); //  3687 ldy y1, [scratch+7422]               sntrup.py:19 > trinomials.py:88
@@ -2525,9 +2525,9 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m3_body(uint64_t x0, ui
   AMX(3, x12); //  3688 sty y1, [h+1408]                     sntrup.py:19 > trinomials.py:79
   ADD(x5, x9, -128);
   ADD(x5, x5, -2097152);
-  AMX(8, x5); //  3646 extrh y[320] = z[40].i32 16b         sntrup.py:19 > reductions.py:82
+  AMX(8, x5); //  3646 extrh y[320] = z[40].i32 16b         sntrup.py:19 > reductions.py:86
   ADD(x15, x14, -190);
-  AMX(3, x15); //  3664 sty y5, [scratch+7296]               sntrup.py:19 > quotients.py:118
+  AMX(3, x15); //  3664 sty y5, [scratch+7296]               sntrup.py:19 > quotients.py:143
   ADD(x11, x0, 0);
   MOVK(x11, 0x3000, 48);
   AMX(5, x11); //  3682 stz z48, [h]                         sntrup.py:19 > trinomials.py:79

@@ -87,6 +87,9 @@ PRODUCTS = {
     "bytes into 32 bits": (x**64 - 1, None, (2,), (i8, None), (u8, None), i32),
     "a trinomial into 32 bits": (x**70 + x**33 - 1, None, (2,), (i16, 9), (i8, 9), i32),
     "a trinomial modulo 2¹⁶": (x**100 + x**37 + 1, None, (2,), (u16, None), (u16, None), u16),
+    "operands that are reduced first": (x**64 + 1, 12289, (2,), (i16, None), (i16, None), i16),
+    "the widest that a trinomial takes": (x**40 - x - 1, 9397, (), (i16, None), (i16, 9396), i16),
+    "any i16 by a small polynomial": (x**64 + 1, None, (), (i16, None), (i8, 1), i32),
     "a ragged binomial": (x**45 + 1, 17, (), (i16, 8), (i16, 8), i16),
 }
 
@@ -147,10 +150,12 @@ MISTAKES = {
     "QuotientRing(k, 64)": "as in x\\*\\*761",
     "QuotientRing(k, x**64 - x**40 - 1)": "32 above",
     "QuotientRing(k, x**65 - 1)(a)": r"shape \(65,\)",
-    "ring = QuotientRing(k, x**64 + 1, 3329); out[:] = ring(a) * ring(a)": "may overflow.*within=",
+    "ring = QuotientRing(k, x**64 + 1, 32749); out[:] = ring(a) * ring(a)": "may overflow.*within=",
     "ring = QuotientRing(k, x**64 + 1); wide[:] = ring(a) * ring(a)": "may overflow",
     "ring = QuotientRing(k, x**64 + x + 1); wide[:] = ring(a, 5) * ring(a, 5)": "negated last",
     "ring = QuotientRing(k, x**64 + 1); out[:] = ring(a) * ring(a) + ring(a)": "until it is assigned",
+    "out[:] = QuotientRing(k, x**64 + 1)(a)": "only products",
+    "Modulus(k, 7).times(a[:32], a[32:])": r"write montgomery\(v, k.table",
     "NTT(k, 64, 3329, 2)": "no root",
     "NTT(k, 64, 3329, 17)": "has order 256",
     "out[:] = NTT(k, 64, 32257, pow(15, 252, 32257))(a)": "too large for this transform",

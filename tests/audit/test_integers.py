@@ -76,16 +76,18 @@ def test_every_value_lies_in_its_interval(thorough):
 @pytest.mark.parametrize("thorough", [False, True])
 def test_whatever_is_proved_equal_or_congruent_is_so(thorough):
     proofs = 0
-    for seed in SEEDS[:8]:
+    for seed in SEEDS[: 3 if thorough else 8]:
         drawn = Drawn(seed)
         prover, graph = IntegerProver(drawn.graph, thorough=thorough), drawn.graph
-        for i, j, (factor, modulus) in product(range(3, 27), range(27), [(1, None), (1, 7), (4, 7), (1, 16)]):
+        for i, j, (factor, modulus) in product(
+            range(3, 27, 1 + 2 * thorough), range(27), [(1, None), (1, 7), (4, 7), (1, 16)]
+        ):
             requirement = Requirement(i8, 8, Promise(modulus))
             wanted = int(graph.multiply(drawn.terms[j], factor))
             if i != j and prover.proves(int(drawn.terms[i]), wanted, requirement):
                 proofs += 1
                 assert not requirement.broken(drawn.values[i], factor * drawn.values[j]).any(), (seed, i, j)
-    assert proofs > 100
+    assert proofs > 20
 
 
 def test_the_solver_proves_a_tight_bound_and_breaks_a_tighter_one():

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from amxgen.audit import Check, Status, bit_vectors
+from amxgen.audit import Check, Status, bit_vectors, witnesses
 from amxgen.audit.claims import prove_claims
 from amxgen.audit.requirement import Agreement, Difference, Undecided
 from amxgen.codegen.compile import Plan
@@ -90,6 +90,11 @@ def in_32_bits(k, a, b):
     return total.narrow(i16, shift=16)
 
 
+def larger_magnitude(k, a, b):
+    x, y = select(a < 0, -a, a), select(b < 0, -b, b)
+    return select(x > y, x, y)
+
+
 def over_r(q):
     return lambda a, b: a * b * pow(2**16, -1, q)
 
@@ -112,6 +117,19 @@ PROVED = {
         16_000,
         {"modulo": Q, "within": Q},
     ),
+    "NEON's halving Montgomery": (
+        lambda k, a, b: a.times(b, shift=15) - (a * b * -3327).times(Q, shift=15) >> 1,
+        over_r(Q),
+        Q,
+        {"modulo": Q, "within": Q},
+    ),
+    "the textbook's Montgomery, which adds": (
+        lambda k, a, b: a.times(b, shift=16) + (a * b * 3327).reinterpret(u16).times(Q, shift=16) + (a * b != 0),
+        over_r(Q),
+        (0, Q),
+        {"modulo": Q, "within": 2 * Q},
+    ),
+    "a norm": (larger_magnitude, lambda a, b: np.maximum(abs(a), abs(b)), Q, {}),
     "a maximum": (lambda k, a, b: select(a > b, a, b), np.maximum, None, {}),
     "a range without zero": (lambda k, a, b: a + b - Q, sum_mod_q, (2000, 3000), {}),
 }
@@ -174,6 +192,26 @@ def test_lazy_butterflies_are_proved_until_their_sums_can_wrap():
     assert isinstance(decide_clean(butterflies(25_000)), Agreement)
     traced = butterflies(29_000)
     assert shown_by(traced, decide_clean(traced).example)
+
+
+def lazy_sum(terms):
+    """Each term is at most 1,833, so 17 fit in 16 bits, and 18 overflow only if all are near that."""
+
+    def sample(k):
+        out = k.output("out", 32, dtype=i16, modulo=Q)
+        a, b = (k.input(name, terms, 32, dtype=i16, within=Q) for name in "ab")
+        k.spec(lambda a, b: over_r(Q)(a, b).sum(axis=0))
+        out[:] = sum(montgomery(Q)(k, u, v) for u, v in zip(a, b, strict=True))
+
+    return kernel(sample)().trace()
+
+
+def test_a_lazy_sum_of_reduced_products_is_proved_or_its_overflow_found_or_named(monkeypatch):
+    assert isinstance(decide_clean(lazy_sum(17)), Agreement)
+    assert shown_by(lazy_sum(18), decide_clean(lazy_sum(18)).example)
+    monkeypatch.setattr(witnesses, "_MAX_UNIFORM_WORK", 0)
+    monkeypatch.setattr(bit_vectors, "_MAX_NODES", 100)
+    assert "a value may overflow: it is only shown to be from -330" in decide_clean(lazy_sum(18)).reason
 
 
 def long_product(given, bound):

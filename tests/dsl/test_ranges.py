@@ -94,6 +94,17 @@ def test_the_harness_draws_legal_inputs_and_holds_a_result_to_its_promise(amxgen
     assert verdict(LAZY.replace("modulo=3329", "modulo=3331")) == 1
 
 
+def test_the_audit_holds_the_header_to_the_ranges_that_it_proved(tmp_path):
+    path, _ = write_kernel(tmp_path, LAZY)
+    api.generate(path, tmp_path, soc="m1", effort="quick")
+    (certificate,) = api.audit(path, tmp_path, strict=True)
+    assert "given total from -5 to 3328, a from 5 to 3328" in certificate.findings["correctness"].detail
+    write_kernel(tmp_path, LAZY.replace("range(5, 3329)", "range(5, 3000)"))
+    (certificate,) = api.audit(path, tmp_path)
+    assert not certificate.accepted
+    assert "mine.h gives 'a' another range" in certificate.findings["memory_and_abi"].detail
+
+
 MISTAKES = {
     'k.input("a", 32, dtype=i8, within=200)': "from -128 to 127",
     'k.input("a", 32, within=(-1, 5))': "from 0 to 65535",

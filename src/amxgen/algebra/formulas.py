@@ -72,14 +72,22 @@ def ntt_points(q: int, root: int) -> list[int]:
 def ntt(a: Numbers, q: int, root: int) -> Numbers:
     """The residues of a modulo each xᵈ − ζᵢ in turn, with coefficients from 0 to q − 1. It is FIPS 203's (4.12)."""
     points = ntt_points(q, root)
-    return _on_residues(np.array([[pow(zeta, j, q) for j in range(len(points))] for zeta in points]), a) % q
+    return _on_residues(_powers(points, q), a) % q
 
 
 def inverse_ntt(a: Numbers, q: int, root: int) -> Numbers:
     """The polynomial that has these residues."""
     points = ntt_points(q, root)
-    powers = np.array([[pow(zeta, -j, q) for zeta in points] for j in range(len(points))])
+    powers = _powers([pow(zeta, -1, q) for zeta in points], q).T
     return _on_residues(powers * pow(len(points), -1, q) % q, a) % q
+
+
+def _powers(points: list[int], q: int) -> Numbers:
+    """The square matrix whose row i is 1, ζᵢ, ζᵢ², ..."""
+    columns = [np.ones(len(points), np.int64)]
+    while len(columns) < len(points):
+        columns.append(columns[-1] * points % q)
+    return np.stack(columns, axis=1)
 
 
 def _on_residues(matrix: Numbers, a: Numbers) -> Numbers:

@@ -20,6 +20,7 @@ from amxgen.isa import Generation
 from amxgen.machine import INSTRUCTION_LIMIT
 from amxgen.machine.convention.conditions import Source, assembler_refusal
 from amxgen.machine.convention.configurations import Configuration, distinct_builds
+from amxgen.machine.convention.contract import misstated_contract
 from amxgen.machine.convention.header import read_header
 from amxgen.machine.objects import LinkerDependentError, WritableDataError
 from amxgen.native import BuildError
@@ -79,6 +80,8 @@ class Auditor:
             failure = Finding(Status.FAILED, f"{header.name} does not build {error}")
             evidence.stop(Check.MEMORY_AND_ABI, failure, header.name)
         else:
+            if misstated := misstated_contract(kernel, header):
+                evidence.findings.append((Check.MEMORY_AND_ABI, Finding(Status.FAILED, misstated)))
             for file in files:
                 self._follow_builds(evidence, convention, file)
             generations = convention.generations

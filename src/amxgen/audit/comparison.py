@@ -13,6 +13,7 @@ from amxgen.audit.witnesses import MAX_SWEEP_WORK, SWEPT_BITS, difference, every
 _PRODUCTS_AT_ONCE = 1 << 17
 _MAX_ROWS = 2048  # so that a row and a pair of terms sort as one integer
 SUSPECTS = 8
+UNEXPLAINED = "no method proves it, yet no input that shows it wrong was found"
 
 
 def compare(graph: Graph, got: Terms, wanted: Terms, requirement: Requirement) -> Outcome:
@@ -20,7 +21,7 @@ def compare(graph: Graph, got: Terms, wanted: Terms, requirement: Requirement) -
     bits = requirement.bits
     pairs, swept, suspects = np.stack([got, wanted], axis=1), np.zeros(len(got), bool), list[int]()
     normaliser, waiting, rows = Normaliser(graph), _unsettled_by_links(graph, got, wanted, bits), 8
-    reason, looked = "their normal forms differ, yet no input that tells them apart was found", False
+    reason, looked = UNEXPLAINED, False
     try:
         while len(waiting) and len(suspects) < SUSPECTS:
             chosen, waiting, before = waiting[:rows], waiting[rows:], normaliser.expanded

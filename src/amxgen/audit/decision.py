@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from amxgen.audit.bit_vectors import solve
-from amxgen.audit.comparison import SUSPECTS, compare, lane_wise, sweep
+from amxgen.audit.comparison import SUSPECTS, UNEXPLAINED, compare, lane_wise, sweep
 from amxgen.audit.cone import Cone
 from amxgen.audit.integers.prover import IntegerProver
 from amxgen.audit.requirement import Agreement, Difference, Outcome, Requirement, Undecided
@@ -20,8 +20,6 @@ from amxgen.audit.terms import Graph, NotProved, Numbers, Terms
 from amxgen.audit.witnesses import difference, random_trials, search
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.promises import EXACT, Limits, Promise
-
-_UNEXPLAINED = "no method proves it, yet no input that shows a difference was found"
 
 
 class Decider:
@@ -57,7 +55,7 @@ class _Question:
         self._pairs, self._is_equality = np.stack([got, wanted], axis=1), requirement.promise == EXACT
         self._open = np.flatnonzero(got != wanted) if self._is_equality else np.arange(len(got))
         self._proved: Counter[str] = Counter()
-        self._reason = _UNEXPLAINED
+        self._reason = UNEXPLAINED
 
     def decide(self, *, integers_first: bool) -> Outcome:
         quick = [self._at_random, self._over_integers]
@@ -138,10 +136,12 @@ class _Question:
         return found
 
     def _interval_reached(self) -> str:
+        got, prover = int(self._pairs[self._open[0], 0]), self._decider.prover(False)
         with suppress(NotProved):
             if limits := self._requirement.promise.limits:
-                shown = Limits(
-                    *self._decider.prover(False).interval(int(self._pairs[self._open[0], 0]), self._requirement)
+                return (
+                    f"; it must be {limits}, and is only shown to be {Limits(*prover.interval(got, self._requirement))}"
                 )
-                return f"; it must be {limits}, and is only shown to be {shown}"
+            if overflow := prover.possible_overflow(got, self._requirement):
+                return f"; a value may overflow: it is only shown to be {overflow[0]}, and must be {overflow[1]}"
         return ""

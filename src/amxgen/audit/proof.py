@@ -103,7 +103,8 @@ class _Prover:
                 return self._blamed(Finding(Status.FAILED, detail, examples=(outcome.example,)), out, outcome.position)
             finding = Finding(Status.NOT_PROVED, f"comparing {element} with {reference}: {outcome.reason}")
             open_question = open_question or self._blamed(finding, out, outcome.position)
-        return open_question or Finding(Status.PROVED, "; ".join(methods))
+        given = [f"{one.name} {one.limits}" for one in self._kernel.inputs if one.limits and as_promised]
+        return open_question or Finding(Status.PROVED, "; ".join(methods + [f"given {', '.join(given)}"] * bool(given)))
 
     def _method(self, out: Buffer, agreement: Agreement, wanted: Terms | None) -> str:
         subject, swept = f"{out.name}, {agreement.elements:,} elements", agreement.swept

@@ -58,9 +58,9 @@ class Replay:
     def _candidates(self) -> Iterator[tuple[dict[str, Array], int | None]]:
         if any(buffer.limits for buffer in self._kernel.inputs):
             yield from ((trial.inputs, None) for trial in trials(self._kernel))
-            return
-        for fill in fills(self._execution.met):
-            yield {b.name: np.full(b.shape, fill).astype(b.dtype.numpy) for b in self._kernel.inputs}, fill
+        else:
+            for fill in fills(self._execution.met):
+                yield {b.name: np.full(b.shape, fill).astype(b.dtype.numpy) for b in self._kernel.inputs}, fill
         for _ in range(_RANDOM_INPUTS):
             yield self._random_inputs(), None
 

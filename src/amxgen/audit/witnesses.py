@@ -18,6 +18,7 @@ SWEPT_BITS = 16
 MAX_SWEEP_WORK = 1 << 32
 _VALUES_AT_ONCE = 1 << 21
 _MAX_CLIMBING_WORK = 1 << 28
+_MAX_UNIFORM_WORK = 1 << 26
 _TRIALS = 64
 _PEAKS = 128
 
@@ -74,6 +75,12 @@ def _guesses(graph: Graph, cone: Cone, *, sweep: bool) -> Iterator[Numbers]:
     extremes = np.hstack([low, high, 0 * low, 0 * low + 1, middle, middle + 1]).clip(low, high)
     for choices in 6, 2:
         yield np.take_along_axis(extremes, random.integers(choices, size=(len(low), _TRIALS)), axis=1)
+    if sweep and len(low) > 1:  # a sum of like terms peaks where they are all the same, wherever that is
+        arrays = np.unique([graph.array_of(one).first for one in cone.variables.tolist()], return_inverse=True)[1]
+        step = max(1, _VALUES_AT_ONCE // cone.work)
+        for _ in range(min(_MAX_UNIFORM_WORK // _VALUES_AT_ONCE, (1 << SWEPT_BITS) // step + 1)):
+            shares = random.beta(0.3, 0.3, (arrays.max() + 1, step))[arrays]  # mostly near the ends
+            yield low + np.rint(shares * (high - low)).astype(np.int64)
     if sweep and cone.work << SWEPT_BITS <= MAX_SWEEP_WORK:
         yield from every_value(graph, cone)
 

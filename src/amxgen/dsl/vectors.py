@@ -125,7 +125,7 @@ class Vector:
             raise mistake(f"only 16-bit lanes compare; for {dtype}, use widened() on bytes or search() on 32 bits")
         ones = dtype.lowest + dtype.highest
         if isinstance(other, int | Integral):
-            if not dtype.lowest <= int(other) <= dtype.highest:
+            if not self._holds(int(other)):
                 return Condition(constant(int(other) < dtype.lowest, dtype))
             complement = constant(ones - int(other), dtype)
         else:
@@ -143,10 +143,16 @@ class Vector:
         return ~(self > other)
 
     def __eq__(self, other: Operand) -> "Condition":  # type: ignore[override]
-        return Condition((self >= other) - (self > other))
+        return ~(self != other)
 
     def __ne__(self, other: Operand) -> "Condition":  # type: ignore[override]
-        return ~(self == other)
+        if self.dtype.width != 2 or (isinstance(other, int | Integral) and not self._holds(int(other))):
+            return (self > other) | (self < other)
+        difference = self - (other if isinstance(other, int | Integral) else self._comparable(other))
+        return Condition((difference.reinterpret(ElementType.u16) > 0).reinterpret(self.dtype))
+
+    def _holds(self, number: int) -> bool:
+        return self.dtype.lowest <= number <= self.dtype.highest
 
     def _comparable(self, other: "Vector") -> "Vector":
         if read(other).dtype is not self.dtype:

@@ -61,3 +61,11 @@ class Promise(NamedTuple):
 
 
 EXACT = Promise()
+_Ends = tuple[int, int] | None
+
+
+def contract_sentences(within: _Ends, modulo: int | None, result_within: _Ends) -> list[str]:
+    """What a header says of a buffer."""
+    sentences = ["The caller must keep each element from {} to {}.".format(*within)] if within else []
+    sentences += [f"On return, each element is congruent to the result modulo {modulo}."] if modulo else []
+    return sentences + (["On return, each element is from {} to {}.".format(*result_within)] if result_within else [])

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, NoReturn
 
-from amxgen.dsl import Array, Kernel, widened
+from amxgen.algebra.modular.reductions import Modulus
+from amxgen.dsl import Array, Kernel, i16, u16, widened
 from amxgen.dsl.arrays import Compound, is_contiguous, limits_of, may_overlap, retyped
 from amxgen.dsl.copying import copy
 from amxgen.dsl.promises import Within, limits
@@ -37,6 +38,18 @@ class Operand(NamedTuple):
             for t in k.loop(0, n, lanes):
                 wide[p, t : t + lanes] = widened(rows[p].at(t))
         return wide[:, :n] if len(self.array.shape) == 2 else wide[0, :n]
+
+    def reduced(self, k: Kernel, modulus: Modulus) -> "Operand":
+        """The centred residues, in rows of whole vectors."""
+        if self.array.dtype is u16 and self.magnitude > i16.highest:
+            raise mistake("these coefficients must fit in i16; declare their range with within=")
+        rows = as_rows(self.widened(k, i16))
+        count, n = rows.shape
+        residues = k.scratch(count, n + -n % i16.lanes, dtype=i16)
+        for p in k.loop(count):
+            for t in k.loop(0, n, i16.lanes):
+                residues[p].put(t, modulus.barrett(rows[p].at(t)))
+        return Operand(residues[:, :n] if len(self.array.shape) == 2 else residues[0, :n], modulus.q // 2)
 
 
 class Pending(Compound):

@@ -10,12 +10,14 @@ from amxgen.algebra.modular.trinomials import Trinomial, ended
 from amxgen.algebra.modular.variable import Expression
 from amxgen.algebra.polynomials.series import signed
 from amxgen.algebra.polynomials.tables import round_up
-from amxgen.dsl import Array, Index, Kernel, Tile, Vector, i8, i16, i32
+from amxgen.dsl import Array, Index, Kernel, Tile, Vector, i8, i16, i32, u16
+from amxgen.dsl.arrays import Compound
 from amxgen.dsl.promises import Within
 from amxgen.dsl.recording import mistake
 from amxgen.dsl.tiles import WideRow
 
-_ROOM = 1 << 30  # half of a 32-bit sum's range: what may be added to it after it is partly reduced
+_ROOM = 1 << 30  # how much to add to a 32-bit sum between two partial reductions, where there is a choice
+_LEAST_ROOM = 1 << 17  # a partial reduction can always get a sum below this
 
 
 class QuotientRing:
@@ -32,9 +34,9 @@ class QuotientRing:
         return Factor(self, Operand.of(array, self._trinomial.n, within))
 
 
-class Factor:
+class Factor(Compound):
     def __init__(self, ring: QuotientRing, operand: Operand) -> None:
-        self._ring, self._operand = ring, operand
+        self._ring, self._operand, self.shape = ring, operand, operand.array.shape
 
     def __mul__(self, other: "Factor") -> Pending:
         """The product in the ring. One side may be many polynomials, each of which the other multiplies."""
@@ -46,10 +48,13 @@ class Factor:
             raise mistake("one side of a product is a single polynomial; loop over the rows of the other")
         return Pending(self._ring._k, [a.array, b.array], lambda out: _Product(self._ring, a, b, out).store())
 
-    def _no_operator(self, other: object) -> NoReturn:
+    def _no_operator(self, other: object = None) -> NoReturn:
         raise mistake("a QuotientRing has only products; add vectors, and reduce them with Modulus")
 
-    __add__ = __sub__ = __matmul__ = __rmul__ = _no_operator
+    __add__ = __sub__ = __matmul__ = __rmul__ = _contents = _no_operator
+
+    def _store(self, target: Array) -> None:
+        self._no_operator()
 
 
 class _Product:
@@ -57,30 +62,50 @@ class _Product:
 
     def __init__(self, ring: QuotientRing, a: Operand, b: Operand, out: Array) -> None:
         self.k, self.trinomial, self.modulus, self.out = ring._k, ring._trinomial, ring._modulus, out
-        self.diagonal = a.magnitude * self.trinomial.growth
-        self.term = self.diagonal * b.magnitude  # bounds each a[t − j]·b[j]
-        self._check(max(self.diagonal, b.magnitude))
-        n, m = self.trinomial.n, self.trinomial.m
-        in_bytes = a.array.dtype is b.array.dtype is i8 and max(self.diagonal, b.magnitude) <= i8.highest
-        self.factors = i8 if in_bytes and out.dtype.width == 2 and not self.modulus and n - m >= i8.lanes else i16
+        (n, _, m, wrap), self.growth = self.trinomial, self.trinomial.growth
+        self._check_target()
+        a, b = self._fitting(a, b)
+        self.term = self.growth * a.magnitude * b.magnitude  # bounds each a[t − j]·b[j]
+        in_bytes = a.array.dtype is b.array.dtype is i8 and max(self.growth * a.magnitude, b.magnitude) <= i8.highest
+        self.factors = i8 if in_bytes and not self._is_wide and n - m >= i8.lanes else i16
         self.lanes = self.factors.lanes
         self.blocks = round_up(n, self.lanes) // self.lanes
-        self.is_periodic = not m and n % self.lanes == 0
+        may_wrap_b = wrap > 0 or b.magnitude <= i16.highest or not self._is_wide  # −(−32768) does not fit
+        self.is_periodic = not m and n % self.lanes == 0 and may_wrap_b
         self.a, self.b = a.widened(self.k, self.factors), self._surrounded(b.widened(self.k, self.factors))
 
-    def _check(self, largest_factor: int) -> None:
-        out, (n, _, m, wrap) = self.out, self.trinomial
-        if out.dtype.width == 1 or (self.modulus and out.dtype is not i16):
+    @property
+    def _is_wide(self) -> bool:
+        """Whether more than the low 16 bits of a sum count."""
+        return bool(self.modulus) or self.out.dtype.width == 4
+
+    def _check_target(self) -> None:
+        dtype = self.out.dtype
+        if dtype.width == 1 or (self.modulus and dtype is not i16):
             raise mistake(f"these coefficients go to an array of {'i16' if self.modulus else 'i16 or i32'}")
-        if out.dtype.width == 4 and m and wrap < 0:
+        if dtype.width == 4 and self.trinomial.m and self.trinomial.wrap < 0:
             raise mistake("modulo xⁿ ± xᵐ + 1 some coefficients are negated last, which AMX cannot do in 32 bits")
-        if self.modulus or out.dtype.width == 4:
-            fits = 32 * self.term <= _ROOM if self.modulus else n * self.term <= i32.highest
-            if not fits or largest_factor > i16.highest:
-                raise mistake(
-                    f"this product may overflow: it sums {n} terms of up to {self.term:,}, from factors of up to "
-                    f"{largest_factor:,}; declare smaller ranges with within="
-                )
+
+    def _fitting(self, a: Operand, b: Operand) -> tuple[Operand, Operand]:
+        """The operands, reduced first if that is what keeps the factors in 16 bits and the sums in 32."""
+        while self._is_wide and (problem := self._overflow(a, b)):
+            if not self.modulus or max(a.magnitude, b.magnitude) <= self.modulus.q // 2:
+                advice = "take a smaller modulus, or " * bool(self.modulus) + "declare smaller ranges with within="
+                raise mistake(f"this product may overflow: {problem}; {advice}")
+            if a.magnitude > b.magnitude:
+                a = a.reduced(self.k, self.modulus)
+            else:
+                b = b.reduced(self.k, self.modulus)
+        return a, b
+
+    def _overflow(self, a: Operand, b: Operand) -> str | None:
+        """With a modulus, only the 32 terms between two reductions need fit."""
+        diagonal, terms = self.growth * a.magnitude, i16.lanes if self.modulus else self.trinomial.n
+        if diagonal > i16.highest or (b.magnitude > i16.highest and b.array.dtype is u16):
+            return f"a factor of up to {max(diagonal, b.magnitude):,} does not fit in i16"
+        if (total := terms * diagonal * b.magnitude) > i32.highest - _LEAST_ROOM * bool(self.modulus):
+            return f"a sum of {terms} terms reaches {total:,}, which does not fit in 32 bits"
+        return None
 
     def _surrounded(self, b: Array) -> list[Vector]:
         """From b[−L] on. Before a whole period comes its own end; otherwise zeros lie on both sides."""
@@ -106,11 +131,11 @@ class _Product:
     def _store_blocks(self, target: Array, a: Diagonals, blocks: range) -> None:
         k, lanes = self.k, self.lanes
         sums, bound = k.tile(i16 if self.factors is i8 else i32, factors=self.factors), 0
-        for group in in_groups(len(self.b) - 1, _ROOM // max(lanes * self.term, 1) if self.modulus else ROWS):
+        for group in in_groups(len(self.b) - 1, max(_ROOM // (lanes * self.term + 1), 1) if self.modulus else ROWS):
             added = len(group) * lanes * self.term
             if self.modulus and bound + added > i32.highest:
                 for row in k.loop(len(blocks) * a.count):
-                    bound = self.modulus._shrink(WideRow(sums, row), bound, _ROOM - 1)
+                    bound = self.modulus._shrink(WideRow(sums, row), bound, i32.highest - added)
             add_products(k, sums, a, self.b, blocks.start, group)
             bound += added
         for r in k.loop(len(blocks)):

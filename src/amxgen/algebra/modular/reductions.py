@@ -44,14 +44,18 @@ class Modulus:
 
     def times(self, v: Vector, factors: int | Sequence[int]) -> Vector:
         """Congruent to v times a number, or one for each lane, and at most 3q/4 + 1 in magnitude."""
-        each = [factors] * i16.lanes if isinstance(factors, int | Integral) else factors
-        w = self.scaled([int(factor) % self.q for factor in each])
+        if isinstance(factors, Vector | Index):
+            raise mistake(
+                "times takes numbers; for constants that follow a loop, "
+                "write montgomery(v, k.table(mod.scaled(W), i16)[j])"
+            )
+        w = self.scaled([factors] * i16.lanes if isinstance(factors, int | Integral) else factors)
         m = _signed(v) * self._k.constant(list((w * self._inverse).astype(np.int16)), i16)
         return v.times(self._k.constant(list(w), i16), shift=16) - m.times(self.q, shift=16)
 
     def scaled(self, constants: ArrayLike) -> Numbers:
         """The centred residues of 2¹⁶ times each, which make up for the 2¹⁶ that Montgomery's reduction divides by."""
-        return centred(np.asarray(constants, np.int64) % self.q * R, self.q)
+        return centred(np.asarray(np.asarray(constants, object) % self.q, np.int64) * R, self.q)
 
     def montgomery_rows(self, out: Array, sums: Tile) -> None:
         """out[r] is congruent to row r / 2¹⁶, and at most |row r| / 2¹⁶ + 0.51·q + 1 in magnitude. It uses up the tile.

@@ -18,6 +18,7 @@ from amxgen.algebra.modular.operands import Operand, Pending, as_rows, batches
 from amxgen.algebra.modular.reductions import Modulus, R
 from amxgen.dsl import Array, Kernel, Tile, i16, i32, outer, u16
 from amxgen.dsl.arrays import is_contiguous
+from amxgen.dsl.copying import copy
 from amxgen.dsl.promises import Within
 from amxgen.dsl.recording import integer, mistake
 from amxgen.ir.kernel import Array as Numbers
@@ -112,17 +113,13 @@ class NTT:
 
     def _prepared(self, operand: Operand, first: Step) -> tuple[Array, int]:
         """Contiguous rows, and their magnitude. They are reduced first if the first step's sums could overflow."""
-        k, q, a = self._k, self._modulus.q, as_rows(operand.widened(self._k, i16))
-        if operand.magnitude > i16.highest and operand.array.dtype is u16:
-            raise mistake("a transform takes coefficients that fit in i16; declare their range with within=")
-        fits = _largest_sum(operand.magnitude, centred(first.weights, q)) <= i32.highest
-        if fits and is_contiguous(a):
-            return a, operand.magnitude
-        rows = k.scratch(*a.shape, dtype=i16)
-        for p in k.loop(len(a)):
-            for t in k.loop(0, self._n, 32):
-                rows[p, t : t + 32] = a[p].at(t) if fits else self._modulus.barrett(a[p].at(t))
-        return rows, operand.magnitude if fits else q // 2
+        largest = _largest_sum(operand.magnitude, centred(first.weights, self._modulus.q))
+        if largest > i32.highest or (operand.array.dtype is u16 and operand.magnitude > i16.highest):
+            operand = operand.reduced(self._k, self._modulus)
+        if not is_contiguous(rows := as_rows(operand.widened(self._k, i16))):
+            scattered, rows = rows, self._k.scratch(*rows.shape, dtype=i16)
+            copy(self._k, rows, scattered)
+        return rows, operand.magnitude
 
     def _plan(self, magnitude: int, first: Step, second: Step) -> list[tuple[Array, Reduction]]:
         """Each step's weights and reduction. Montgomery's is the cheaper, but Barrett's leaves more room."""

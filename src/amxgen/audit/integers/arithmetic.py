@@ -1,12 +1,13 @@
 """Products, quotients and remainders of forms. A remainder that an interval settles, such as a wrap, makes no atom."""
 
 from collections.abc import Iterator, Sequence
-from math import gcd, inf
+from math import gcd, inf, lcm
 
 from amxgen.audit.integers.forms import Dot, Form, Forms, Quotient, Remainder
 from amxgen.audit.integers.intervals import SHORT_DOT, tighten
 from amxgen.audit.integers.residues import Residues
 from amxgen.audit.integers.solving import IntervalSolver
+from amxgen.ir.promises import Limits
 
 _BEYOND_ANY_TERM = 1 << 66
 _THOROUGH_DOT = 256
@@ -19,6 +20,8 @@ class Arithmetic(Forms):
     def __init__(self, *, thorough: bool) -> None:
         super().__init__()
         self._solver = IntervalSolver(self) if thorough else None
+        self.near_misses: dict[int, tuple[Limits, Limits]] = {}
+        """For a wrap that intervals did not quite rule out, by its atom: the interval, and what the lane holds."""
         self._residues: dict[int, Residues] = {}
         self._remainders: dict[tuple[Form, int, int], Form] = {}
         self._quotients: dict[tuple[Form, int], Form] = {}
@@ -89,15 +92,48 @@ class Arithmetic(Forms):
             if (other.high - lowest) // d == turns:
                 return self.plus(other, -turns * d)
             nearly += [other] * (other.high - other.low < _NEARLY * d)
-        for one in dict.fromkeys(nearly) if self._solver else ():
-            if self.is_within(one, lowest, lowest + d - 1):
-                return one
-        # A common factor comes out, as it does of a quotient, so that the two keep the same remainder.
-        common, constant = gcd(d, *(weight for _, weight in other.terms)), (other.constant - lowest) % d
-        dividend = self.of({n: weight // common for n, weight in other.terms}, constant // common)
+        if self._solver:
+            if (exact := self._through_quotients(other, d)) is not None:
+                return self.remainder(exact, d, lowest)
+            for one in dict.fromkeys(nearly):
+                if self.is_within(one, lowest, lowest + d - 1):
+                    return one
+        result = self._as_atom(other, d, lowest)
+        if nearly and d >= 1 << 8 and len(result.terms) == 1 and (lowest or nearly[0].low >= 0):
+            shown = Limits(nearly[0].low, nearly[0].high)
+            self.near_misses[result.terms[0][0]] = shown, Limits(lowest, lowest + d - 1)
+        return result
+
+    def _as_atom(self, form: Form, d: int, lowest: int) -> Form:
+        """Remainders that determine one another share their atom: those of P, of −P − 1, and of a multiple of P."""
+        common, constant = gcd(d, *(weight for _, weight in form.terms)), (form.constant - lowest) % d
         if common > 1:
+            dividend = self.of({n: weight // common for n, weight in form.terms}, constant // common)
             return self.plus(self.times(self.remainder(dividend, d // common), common), constant % common + lowest)
-        return self.plus(self.atom(Remainder(dividend, d), 0, d - 1), lowest)
+        sign = 1 if form.terms[-1][1] > 0 else -1
+        dividend = self.of({n: sign * weight for n, weight in form.terms}, constant if sign > 0 else d - 1 - constant)
+        remainder = self.atom(Remainder(dividend, d), 0, d - 1)
+        return self.plus(self.times(remainder, sign), lowest if sign > 0 else lowest + d - 1)
+
+    def _through_quotients(self, form: Form, d: int) -> Form | None:
+        """A congruent constant, if the form's quotients leave the same remainder and what they divide cancels."""
+        quotients = {n: atom for n, _ in form.terms if isinstance(atom := self.atoms[n], Quotient)}
+        if len(quotients) != 2:
+            return None
+        scale = lcm(*(atom.divisor for atom in quotients.values()))
+        scaled = self.times(form, scale)
+        for n, atom in quotients.items():
+            dividend, divisor = atom.form, atom.divisor
+            multiple = self.add(dividend, self.remainder(dividend, divisor), -1)  # the same as divisor · the quotient
+            nothing = self.add(multiple, self.times(self.alone[n], divisor), -1)
+            scaled = self.add(scaled, self.times(nothing, dict(form.terms)[n] * scale // divisor))
+        residue = self._modulo(d * scale).of(scaled)
+        return self.constant(residue.get((), 0) // scale) if residue.keys() <= {()} else None
+
+    def _modulo(self, d: int) -> Residues:
+        if d not in self._residues:
+            self._residues[d] = Residues(self, d, inf if self._solver else SHORT_DOT)
+        return self._residues[d]
 
     def representative(self, form: Form, d: int) -> Form:
         """A congruent form that takes at most d values, so that it holds nothing of the bits above."""
@@ -113,9 +149,7 @@ class Arithmetic(Forms):
                 unwrapped = self.add(unwrapped, self.times(self.add(atom.form, self.alone[number], -1), weight))
         if unwrapped is not form:
             yield unwrapped
-        if d not in self._residues:
-            self._residues[d] = Residues(self, d, inf if self._solver else SHORT_DOT)
-        centred = {factors: (weight + d // 2) % d - d // 2 for factors, weight in self._residues[d].of(form).items()}
+        centred = {factors: (weight + d // 2) % d - d // 2 for factors, weight in self._modulo(d).of(form).items()}
         constant = centred.pop((), 0)
         terms = {self.monomial(factors): weight for factors, weight in centred.items()}
         yield self.of(terms, constant)

@@ -2,14 +2,16 @@
 
 from math import inf
 
-from amxgen.audit.integers.forms import Form, Quotient
+from amxgen.audit.integers.forms import Dot, Form, Quotient, Remainder
 from amxgen.audit.integers.intervals import tighten
 from amxgen.audit.integers.residues import Residues
 from amxgen.audit.integers.translation import Translation
 from amxgen.audit.requirement import Requirement
 from amxgen.audit.terms import Graph, NotProved
+from amxgen.ir.promises import Limits
 
 _MODULI = 3
+_SEARCHED_ATOMS = 10_000
 _LARGE_PRIME = (1 << 89) - 1
 
 
@@ -22,6 +24,22 @@ class IntegerProver:
         """Of the result, as far as it has been shown."""
         form = tighten(self._forms, self._result(got, requirement))
         return form.low, form.high
+
+    def possible_overflow(self, got: int, requirement: Requirement) -> tuple[Limits, Limits] | None:
+        """The interval of some value under the result that nearly fits its lane, and what the lane holds."""
+        forms, seen = self._forms, set[int]()
+        waiting = [self._result(got, requirement)]
+        while waiting and len(seen) < _SEARCHED_ATOMS:
+            for number in {number for number, _ in waiting.pop(0).terms} - seen:
+                seen.add(number)
+                if number in forms.near_misses:
+                    return forms.near_misses[number]
+                atom = forms.atoms[number]
+                if isinstance(atom, Quotient | Remainder):
+                    waiting.append(atom.form)
+                elif isinstance(atom, Dot):
+                    waiting += atom.left + atom.right
+        return None
 
     def proves(self, got: int, wanted: int, requirement: Requirement) -> bool:
         forms, (modulus, limits) = self._forms, requirement.promise
@@ -50,7 +68,7 @@ class IntegerProver:
                 return True
         # Modulo a large prime every quotient opens. The two may wrap, so it is their difference that must vanish.
         unwrapped = forms.add(forms.form(got), forms.form(wanted), -1)
-        return any(
+        return forms.is_within(forms.add(a, b, -1), 0, 0) or any(
             self._congruent(one, forms.constant(0), _LARGE_PRIME) and max(-one.low, one.high) < _LARGE_PRIME
             for one in (forms.add(a, b, -1), *forms.congruent_forms(unwrapped, 1 << requirement.bits))
         )

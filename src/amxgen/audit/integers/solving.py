@@ -4,69 +4,111 @@ The question holds only the newest atoms under the form, and the others as unkno
 of it is a proof, but a counterexample means nothing. Lanes that do the same work ask the same question, once.
 """
 
-from amxgen.audit.integers.forms import Form, Forms, Quotient, Remainder, Weighted
+from typing import Any, NamedTuple
+
+from amxgen.audit.integers.forms import Dot, Form, Forms, Product, Quotient, Remainder, Weighted
 from amxgen.audit.z3_solver import Answer, ask, z3
 
 _OPENED_ATOMS = 24
 _MAX_QUESTIONS = 2000
 _COST_OF_NO_ANSWER = 400  # in questions, since it takes all the effort allowed
 
-_Sum = tuple[int, Weighted, int, int]
-"""A constant, the unknowns with their coefficients, and the two ends of the interval."""
+
+class _Sum(NamedTuple):
+    """A form, with its atoms renamed as unknowns."""
+
+    constant: int
+    terms: Weighted
+    low: int
+    high: int
+
+
+class _Division(NamedTuple):
+    unknown: int
+    is_quotient: bool
+    dividend: _Sum
+    divisor: int
+
+
+class _Choice(NamedTuple):
+    """A product in which the first factor has only two values, as in a `select`."""
+
+    unknown: int
+    flag: _Sum
+    factor: _Sum
+
+
+class _Question(NamedTuple):
+    whole: _Sum
+    intervals: tuple[tuple[int, int], ...]  # of each unknown
+    ties: tuple[_Division | _Choice, ...]
+    low: int
+    high: int
 
 
 class IntervalSolver:
     def __init__(self, forms: Forms) -> None:
         self._forms = forms
-        self._answers: dict[object, Answer] = {}
+        self._answers: dict[_Question, Answer] = {}
         self._allowance = _MAX_QUESTIONS
 
     def proves_within(self, form: Form, low: int, high: int) -> bool:
-        question = (*self._local(form), low, high)
+        question = self._question(form, low, high)
         if question not in self._answers:
             if self._allowance <= 0:
                 return False
-            answer = self._answers[question] = _can_leave(*question)
+            answer = self._answers[question] = _can_leave(question)
             self._allowance -= _COST_OF_NO_ANSWER if answer is Answer.UNKNOWN else 1
         return self._answers[question] is Answer.NEVER
 
-    def _local(self, form: Form) -> tuple[_Sum, tuple[tuple[int, int], ...], tuple[tuple[int, _Sum, int, bool], ...]]:
-        """The form, each unknown's interval, and the divisions that tie the unknowns together."""
-        forms, names, divisions = self._forms, dict[int, int](), list[tuple[int, _Sum, int, bool]]()
+    def _question(self, form: Form, low: int, high: int) -> _Question:
+        forms, names, ties = self._forms, dict[int, int](), list[_Division | _Choice]()
 
         def renamed(one: Form) -> _Sum:
             terms = tuple((names.setdefault(number, len(names)), weight) for number, weight in one.terms)
-            return one.constant, terms, one.low, one.high
+            return _Sum(one.constant, terms, one.low, one.high)
 
         whole, seen = renamed(form), set[int]()
-        while len(divisions) < _OPENED_ATOMS and (waiting := names.keys() - seen):
+        while len(ties) < _OPENED_ATOMS and (waiting := names.keys() - seen):
             seen.add(number := max(waiting))
             if isinstance(atom := forms.atoms[number], Quotient | Remainder):
-                divisions.append((names[number], renamed(atom.form), atom.divisor, isinstance(atom, Quotient)))
-        return whole, tuple((forms.alone[n].low, forms.alone[n].high) for n in names), tuple(divisions)
+                ties.append(_Division(names[number], isinstance(atom, Quotient), renamed(atom.form), atom.divisor))
+            elif len(factors := self._factors(atom)) == 2 and factors[0].high - factors[0].low <= 1:
+                ties.append(_Choice(names[number], *map(renamed, factors)))
+        intervals = tuple((forms.alone[n].low, forms.alone[n].high) for n in names)
+        return _Question(whole, intervals, tuple(ties), low, high)
+
+    def _factors(self, atom: object) -> list[Form]:
+        """A single product as its narrowest factor and the rest."""
+        forms = self._forms
+        if isinstance(atom, Product):
+            first, *others = sorted(atom.factors, key=lambda n: forms.alone[n].high - forms.alone[n].low)
+            return [forms.alone[first], forms.alone[forms.monomial(tuple(sorted(others)))]]
+        factors = atom.left + atom.right if isinstance(atom, Dot) and len(atom.left) == 1 else ()
+        return sorted(factors, key=lambda one: one.high - one.low)
 
 
-def _can_leave(
-    whole: _Sum,
-    intervals: tuple[tuple[int, int], ...],
-    divisions: tuple[tuple[int, _Sum, int, bool], ...],
-    low: int,
-    high: int,
-) -> Answer:
+def _can_leave(question: _Question) -> Answer:
     smt = z3()
     context = smt.Context()
-    unknowns = [smt.Int(f"x{n}", context) for n in range(len(intervals))]
-    facts = [smt.And(least <= x, x <= most) for x, (least, most) in zip(unknowns, intervals, strict=True)]
+    unknowns = [smt.Int(f"x{n}", context) for n in range(len(question.intervals))]
+    facts = [smt.And(low <= x, x <= high) for x, (low, high) in zip(unknowns, question.intervals, strict=True)]
 
-    def total(one: _Sum) -> object:
-        constant, terms, least, most = one
-        value = sum((weight * unknowns[n] for n, weight in terms), smt.IntVal(constant, context))
-        facts.append(smt.And(least <= value, value <= most))
+    def total(one: _Sum) -> Any:
+        value = sum((weight * unknowns[n] for n, weight in one.terms), smt.IntVal(one.constant, context))
+        facts.append(smt.And(one.low <= value, value <= one.high))
         return value
 
-    for n, dividend, d, is_quotient in divisions:
-        other = smt.Int(f"y{n}", context)
-        quotient, remainder = (unknowns[n], other) if is_quotient else (other, unknowns[n])
-        facts.append(smt.And(total(dividend) == d * quotient + remainder, remainder >= 0, remainder < d))
-    outside = smt.IntVal(0, context) + total(whole)
-    return ask(smt.Solver(ctx=context), [*facts, smt.Or(outside < low, outside > high)], effort=1)
+    for tie in question.ties:
+        own = unknowns[tie.unknown]
+        if isinstance(tie, _Choice):
+            flag, factor = total(tie.flag), total(tie.factor)
+            facts.append(own == smt.If(flag == tie.flag.low, tie.flag.low * factor, tie.flag.high * factor))
+        else:
+            other, dividend = smt.Int(f"y{tie.unknown}", context), total(tie.dividend)
+            quotient, remainder = (own, other) if tie.is_quotient else (other, own)
+            facts.append(
+                smt.And(dividend == tie.divisor * quotient + remainder, remainder >= 0, remainder < tie.divisor)
+            )
+    whole = total(question.whole)
+    return ask(smt.Solver(ctx=context), [*facts, smt.Or(whole < question.low, whole > question.high)], effort=1)
