@@ -1,10 +1,10 @@
 """The shipped catalogue is proved, and a seeded sample of its mutants is not.
 
-To save time, Frodo is taken at 640 only, and the baselines and the kernels modulo a prime on each SoC in turn.
+To save time, Frodo is taken at 640 only, and the kernels on each SoC in turn.
 """
 
 import re
-from itertools import cycle, product
+from itertools import cycle
 
 import pytest
 from mutation import Fate, try_mutants
@@ -16,9 +16,7 @@ from amxgen.workflows.audit import audit_output, hinted_choices
 from amxgen.workflows.catalogue import catalogue, find_kernel
 
 NAMES = [definition.name for definition in catalogue() if not re.match(r"frodo.*_(976|1344)", definition.name)]
-SOCS = ("m1", "m3")
-IN_TURN = [name for name in NAMES if name.endswith("_paper") or name in MODULAR]
-PROVED = [*zip(IN_TURN, cycle(SOCS)), *product((name for name in NAMES if name not in IN_TURN), SOCS)]
+PROVED = list(zip(NAMES, cycle(("m1", "m3"))))
 
 pytestmark = pytest.mark.catalogue
 

@@ -112,10 +112,8 @@ class _Question:
         if isinstance(outcome, Agreement):
             self._proved["swept"], self._open = outcome.swept, self._open[:0]
         elif isinstance(outcome, Undecided):  # the other methods start where this one failed
-            self._reason, self._open = (
-                outcome.reason,
-                np.roll(self._open, -np.searchsorted(self._open, outcome.position)),
-            )
+            self._reason = outcome.reason
+            self._open = np.roll(self._open, -np.searchsorted(self._open, outcome.position))
         return outcome if isinstance(outcome, Difference) else None
 
     def _by_sweeping(self) -> Difference | None:
@@ -139,9 +137,8 @@ class _Question:
         got, prover = int(self._pairs[self._open[0], 0]), self._decider.prover(False)
         with suppress(NotProved):
             if limits := self._requirement.promise.limits:
-                return (
-                    f"; it must be {limits}, and is only shown to be {Limits(*prover.interval(got, self._requirement))}"
-                )
+                shown = Limits(*prover.interval(got, self._requirement))
+                return f"; it must be {limits}, and is only shown to be {shown}"
             if overflow := prover.possible_overflow(got, self._requirement):
                 return f"; a value may overflow: it is only shown to be {overflow[0]}, and must be {overflow[1]}"
         return ""
