@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from amxgen.codegen.certificates import certify
 from amxgen.codegen.compile import Plan
 from amxgen.codegen.emit.names import name_warnings
 from amxgen.codegen.plans import Effort, Planner
@@ -51,9 +52,10 @@ def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner 
         best.program.code, (issues - issues.min())[np.unique(positions, return_index=True)[1]].tolist()
     )
     low, high = spread(trace, model)
+    certificate = certify(best.program, model, best.lowered.core_cycles)
     cycles = {
         "cycles": best.reported_cycles,
-        "lower_bound": best.lower_bound,
+        "lower_bound": certificate.kernel.bound,
         "in_order_cycles": best.in_order_cycles,
         "core_cycles": best.lowered.core_cycles,
         "clean_cycles": clean_cycles,
@@ -78,20 +80,19 @@ def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner 
         solver=dict(sorted(refined.outcomes.items())),
         notes=[*kernel.warnings, *name_warnings(kernel.name), *notes, *refined.notes],
     )
-    buffers = [BufferRecord.of(buffer) for buffer in kernel.arguments]
     record = Record(
-        version=5 if any(buffer.has_promises for buffer in buffers) else 4,  # the lowest that holds it
         kernel=kernel.name,
         soc=model.name,
         generation=cast(Chip, model.generation.label),
         borrowed_from=model.borrowed_from,
         valid_on=[cast(Chip, chip.label) for chip in trace.valid_on(model.generation)],
         doc=kernel.doc,
-        buffers=buffers,
+        buffers=[BufferRecord.of(buffer) for buffer in kernel.arguments],
         scratch_bytes=best.program.scratch_bytes,
         choices=dict(kernel.choices),
         unmeasured=kernel.unmeasured,
         figures=figures,
+        certificate=certificate,
         search=search,
         source_digest=decision.source_digest,
         model_digest=model_digest(model),

@@ -20,7 +20,7 @@ from amxgen.codegen.tree import Loop
 from amxgen.ir import ops
 from amxgen.ir.kernel import Kernel
 from amxgen.isa import Generation, Trace
-from amxgen.models import Model, in_order_cycles, lower_bound, simulate
+from amxgen.models import Model, in_order_cycles, port_bound, simulate
 
 CODE_LIMIT = 24 * 1024  # unrolling stops here; a kernel that is longer as written stays so
 _MOST_UNROLLED = 2600  # instructions that could fit it
@@ -89,7 +89,7 @@ class Timed:
 
     @cached_property
     def lower_bound(self) -> float:
-        return lower_bound(self.trace, self.model).cycles
+        return port_bound(self.trace, self.model)
 
     @cached_property
     def lowered(self) -> Lowered:

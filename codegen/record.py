@@ -18,14 +18,14 @@ from amxgen.isa import Generation, Opcode
 from amxgen.isa.instruction import Chip
 from amxgen.json_file import JsonFormat
 
-FORMAT = JsonFormat("amxgen-schedule", (1, 2, 3, 4, 5), "schedule record")
+FORMAT = JsonFormat("amxgen-schedule", (1, 2, 3, 4, 5, 6), "schedule record")
 SUFFIX = ".schedule.json"
 RETUNED = "amxgen retune"
 """In `search.fixed` of a kernel that this command made: the arguments that describe the original."""
 
 Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
-Stage = Literal["list", "slothy", "cp-sat", "annealing"]
+Stage = Literal["list", "rolling", "forwarding", "in-place", "selection", "modulo", "slothy", "cp-sat", "annealing"]
 
 
 _PROMISES = {"within", "modulo", "result_within"}
@@ -80,6 +80,34 @@ class Figures(_Part):
         return self.cycles / self.lower_bound - 1 if self.lower_bound else 0
 
 
+class Proof(_Part):
+    """Modelled cycles beside the fewest that any schedule of the same instructions could take."""
+
+    cycles: float
+    bound: float
+    optimal: bool
+    argument: str  # the name of the one that gives the bound
+    fixed: list[str]  # what that argument takes as fixed
+
+    @property
+    def gap(self) -> float:
+        return self.cycles / self.bound - 1 if self.bound and not self.optimal else 0
+
+
+class LoopProof(Proof):
+    """Of an innermost loop. Its cycles are those of one trip, were the loop to run for ever."""
+
+    source: str  # the line that most of its instructions come from
+    trips: int
+    runs: int  # how often one call runs the loop
+    instructions: int  # in its body
+
+
+class Certificate(_Part):
+    kernel: Proof
+    loops: list[LoopProof]  # the innermost, in program order
+
+
 class Trial(_Part):
     """One variant that the search looked at."""
 
@@ -92,6 +120,7 @@ class Trial(_Part):
 
 class Search(_Part):
     effort: str
+    anneal: bool = True  # whether annealing was allowed; from version 6 on
     fixed: dict[str, Choice]
     variants: list[Trial]
     plan: dict[str, int | str | bool]
@@ -115,7 +144,7 @@ class LoopRecord(_Part):
 
 class Record(_Part):
     format: Literal["amxgen-schedule"] = "amxgen-schedule"
-    version: Literal[1, 2, 3, 4, 5] = 4
+    version: Literal[1, 2, 3, 4, 5, 6] = 6
     kernel: Identifier
     soc: Identifier
     generation: Chip
@@ -127,6 +156,7 @@ class Record(_Part):
     choices: dict[str, Choice]
     unmeasured: str | None
     figures: Figures
+    certificate: Certificate | None = None  # from version 6 on
     search: Search
     source_digest: str
     model_digest: str
@@ -143,6 +173,8 @@ class Record(_Part):
             raise ValueError(f"the code names an unknown opcode or source ({error})") from None
         if self.version < 5 and any(buffer.has_promises for buffer in self.buffers):
             raise ValueError("only from version 5 on does a buffer have a range or a modulus")
+        if (self.version < 6) != (self.certificate is None):
+            raise ValueError("a record has a certificate from version 6 on, and none before")
         if unknown := pointers - {*self.pointers, CONSTANTS, None}:
             raise ValueError(f"the code uses the unknown pointer {unknown.pop()!r}")
         return self
@@ -191,7 +223,8 @@ class Record(_Part):
         """The fields that its version does not have."""
         absent: dict[str, Any] = {"borrowed_from": True} if self.version < 3 else {}
         absent |= {"buffers": {"__all__": _PROMISES}} if self.version < 5 else {}
-        return absent | {"search": {"gains"}} if self.version < 2 else absent
+        absent |= {"certificate": True, "search": {"anneal"}} if self.version < 6 else {}
+        return absent | {"search": {"anneal", "gains"}} if self.version < 2 else absent
 
     def is_made_from(self, variants: Sequence[Kernel]) -> bool:
         """Whether the source is what it was. Before version 4, a record knew one line for each operation."""

@@ -3,11 +3,12 @@
 from amxgen.models.amx_m1 import M1
 from amxgen.models.amx_m3 import M3
 from amxgen.models.borrowed import M2, M4, borrowed_note
+from amxgen.models.bounds import Argument, Bound, lower_bound, port_bound
 from amxgen.models.events import Cause, Link, Timeline, timeline
 from amxgen.models.file import BUILT_IN, BY_SOC, built_in, model_document, save_model
 from amxgen.models.measurements import Published, published, published_trace
 from amxgen.models.model import MEANINGS, Model, Parameter
-from amxgen.models.simulator import Bound, Spread, in_order_cycles, lower_bound, simulate, spread
+from amxgen.models.simulator import Spread, in_order_cycles, simulate, spread
 from amxgen.models.timing import LINE_BYTES, Occupancy, Port, occupancy
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "M3",
     "M4",
     "MEANINGS",
+    "Argument",
     "Bound",
     "Cause",
     "Link",
@@ -35,6 +37,7 @@ __all__ = [
     "lower_bound",
     "model_document",
     "occupancy",
+    "port_bound",
     "published",
     "published_trace",
     "save_model",

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from amxgen.isa import Counts, Generation, Instruction, Trace, UnsupportedInstruction, decode, same_on
+from amxgen.models.bounds import lower_bound
 from amxgen.models.events import timeline
 from amxgen.models.model import Model
-from amxgen.models.simulator import lower_bound, simulate
+from amxgen.models.simulator import simulate
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from amxgen.models.timing import FORWARDING, Port, Unit, classify, in_store_queu
 from amxgen.native import load_library
 
 SOURCES = [Path(__file__).with_name(name) for name in ("simulator.c", "dependencies.c")]
+HORIZON = 512
+"""As in simulator.h: no instruction waits for one that is this far back."""
 EVENT = np.dtype([("entry", "i8"), ("issue", "i8"), ("finish", "i8"), ("cause", "i4"), ("distance", "i4")])
 _SCALARS = (
     "window",

@@ -1,7 +1,5 @@
-"""The modelled cycles of a trace, for each of many back-to-back calls, with their bound and their spread."""
+"""The modelled cycles of a trace, for each of many back-to-back calls, with their spread."""
 
-from collections import defaultdict
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,20 +7,7 @@ import numpy as np
 from amxgen.isa import Opcode, Trace
 from amxgen.models import core
 from amxgen.models.model import Model
-from amxgen.models.timing import LINE_BYTES, Port, classify, occupancy, pairs
-
-
-class Bound(NamedTuple):
-    """Cycles that no reordering or renaming of the same instructions can beat."""
-
-    port_loads: Mapping[str, float]
-    """Cycles for which each port is held. "dispatch" is the port from the core."""
-    recurrence: float
-    """The slowest chain of data from one call to the next."""
-
-    @property
-    def cycles(self) -> float:
-        return max(self.recurrence, *self.port_loads.values())
+from amxgen.models.timing import LINE_BYTES
 
 
 class Spread(NamedTuple):
@@ -43,18 +28,6 @@ def in_order_cycles(trace: Trace, model: Model) -> float:
 def split_loads(trace: Trace) -> int:
     """How many of its loads of X and Y start within a line, and so touch one line more than they fill."""
     return int(np.count_nonzero(trace.addresses[trace.opcodes <= Opcode.LDY] % np.uint64(LINE_BYTES)))
-
-
-def lower_bound(trace: Trace, model: Model) -> Bound:
-    loads: dict[str, float] = defaultdict(int)
-    for instruction, count in trace.tally():
-        ports, cycles = occupancy(instruction, model)
-        is_shared = pairs(classify(instruction, model.generation)[0], model)
-        for port in ports:
-            loads[port.value] += count * cycles / 2 if is_shared else count * cycles
-    if split := split_loads(trace):
-        loads[Port.MEMORY.value] += split * model["split_load_cycles"]
-    return Bound({**loads, "dispatch": len(trace) / model["dispatch_width"]}, core.recurrence(trace, model))
 
 
 def spread(trace: Trace, model: Model) -> Spread:

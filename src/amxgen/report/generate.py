@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from amxgen.codegen.record import Record, Stage
 from amxgen.models import published
 from amxgen.report.borrowed import borrowed_notes
+from amxgen.report.differences import cycles_text
 from amxgen.report.document import document
 from amxgen.report.table import table
 from amxgen.workflows.freshness import Finding
@@ -16,18 +17,24 @@ def choices_text(choices: Mapping[str, object]) -> str:
 
 STAGES: Mapping[Stage, str] = {
     "list": "list scheduling",
+    "rolling": "rolling up plain loops",
+    "forwarding": "forwarding between loops",
+    "in-place": "accumulating in place",
+    "selection": "CP-SAT selection",
+    "modulo": "CP-SAT modulo scheduling",
     "slothy": "SLOTHY",
-    "cp-sat": "CP-SAT",
+    "cp-sat": "CP-SAT on straight code",
     "annealing": "annealing",
 }
 
 
 def gains_text(records: Sequence[Record]) -> str:
-    """The modelled cycles that each stage saved, summed over the records."""
+    """The modelled cycles that each stage saved, if it saved any, summed over the records."""
     if any(record.search.gains is None for record in records):
         return "A record of version 1 does not say what each stage saved."
     saved = {stage: sum((record.search.gains or {}).get(stage, 0) for record in records) for stage in STAGES}
-    return f"Modelled cycles saved: {', '.join(f'{STAGES[stage]} {cycles:,.0f}' for stage, cycles in saved.items())}."
+    gains = [f"{STAGES[stage]} {cycles_text(cycles)}" for stage, cycles in saved.items() if cycles > 0]
+    return f"Modelled cycles saved: {', '.join(gains) or 'none'}."
 
 
 def records_text(records: Sequence[Record]) -> str:

@@ -1,0 +1,126 @@
+"""Says of a kernel, and of each innermost loop, that it is optimal under a model or how far the proved bound is."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from math import gcd, lcm
+from typing import NamedTuple
+
+import numpy as np
+
+from amxgen.codegen.program import Instr, Program, execute
+from amxgen.codegen.record import Certificate, LoopProof, Proof, Record
+from amxgen.codegen.tree import Loop, Tree, items
+from amxgen.isa import Trace
+from amxgen.models import LINE_BYTES, Argument, Model, lower_bound, simulate
+from amxgen.models.core import HORIZON
+
+_ROUNDING = 1e-9
+_STREAM_BYTES = 1 << 36
+
+
+class LoopFigures(NamedTuple):
+    """Modelled cycles a trip, in steady state."""
+
+    cycles: float
+    bound: float
+    argument: Argument
+
+    @property
+    def optimal(self) -> bool:
+        return self.cycles <= self.bound + _ROUNDING
+
+
+def loop_figures(loop: Loop[Instr], model: Model) -> LoopFigures:
+    """Of an innermost loop that runs for ever, with the indices of the loops around it at 0."""
+    trace, trips = endless_trace(loop)
+    bound = lower_bound(trace, model)
+    return LoopFigures(simulate(trace, model) / trips, bound.cycles / trips, bound.argument)
+
+
+def certify(program: Program, model: Model, core_cycles: float = 0) -> Certificate:
+    """A call takes at least `core_cycles`, those of the scalar code, which no bound counts."""
+    trace = execute(program.code)[0]
+    bound = lower_bound(trace, model)
+    kernel = _proof(max(simulate(trace, model), core_cycles), bound.cycles, bound.argument)
+    loops = [
+        LoopProof(
+            **dict(_proof(*loop_figures(loop, model))),
+            source=Counter(instr.at.short for instr in items(loop.body)).most_common(1)[0][0],
+            trips=loop.index.trips,
+            runs=runs,
+            instructions=len(loop.only_run or ()),
+        )
+        for loop, runs in innermost_loops(program.code)
+    ]
+    return Certificate(kernel=kernel, loops=loops)
+
+
+def certificate_of(record: Record, model: Model) -> Certificate:
+    """Worked out afresh from the record's code, which may be older than certificates or made under another model."""
+    return certify(record.program, model, record.figures.core_cycles)
+
+
+def innermost_loops(code: Tree[Instr], runs: int = 1) -> Iterator[tuple[Loop[Instr], int]]:
+    """In program order, each with how often one call runs it."""
+    for node in code:
+        if isinstance(node, Loop):
+            yield from [(node, runs)] if node.only_run else innermost_loops(node.body, runs * node.index.trips)
+
+
+def _proof(cycles: float, bound: float, argument: Argument) -> Proof:
+    optimal = cycles <= bound + _ROUNDING
+    return Proof(
+        cycles=round(cycles, 3), bound=round(bound, 3), optimal=optimal, argument=argument.value, fixed=argument.fixed
+    )
+
+
+class _Stream(NamedTuple):
+    """Loads and stores that move through memory together, and near enough to meet."""
+
+    step: int
+    offsets: dict[int, int]  # by position in the body
+
+    @property
+    def trips_across(self) -> int:
+        return (max(self.offsets.values()) - min(self.offsets.values())) // abs(self.step) + 1 if self.step else 0
+
+
+def endless_trace(loop: Loop[Instr]) -> tuple[Trace, int]:
+    """Trips that, repeated, behave as the loop would if it never ended, and how many they are.
+
+    Each stream goes round a ring of memory of its own, which is longer than the simulator can see. So a trip waits
+    for the trips that it does in the real loop, but not for an earlier lap or for a stream that it would never reach.
+    """
+    body, index = list(items(loop.body)), loop.index
+    in_sight = HORIZON // len(body) + 1
+    streams = list(_streams(body, loop, min(index.trips, in_sight)))
+    register_steps = [instr.shape.step(index) % (1 << 64) for instr in body]
+    lap = lcm(index.trips if any(register_steps) else 1, *(LINE_BYTES // gcd(one.step, LINE_BYTES) for one in streams))
+    trips = -(-(in_sight + max((one.trips_across for one in streams), default=0)) // lap) * lap
+    trip = np.arange(trips)[:, None]
+    operands = np.array([instr.shape.constant for instr in body], np.uint64)
+    operands = operands + (trip % index.trips).astype(np.uint64) * np.array(register_steps, np.uint64)
+    for number, (step, offsets) in enumerate(streams):
+        addresses = (np.array(list(offsets.values())) + trip * step) % (abs(step) * trips or _STREAM_BYTES)
+        operands[:, list(offsets)] += (addresses + number * _STREAM_BYTES).astype(np.uint64)
+    return Trace(np.tile([instr.opcode for instr in body], trips), operands.ravel()), trips
+
+
+def _streams(body: Sequence[Instr], loop: Loop[Instr], trips: int) -> Iterator[_Stream]:
+    """Two accesses are of one stream if they can share a line within that many trips."""
+    accesses: dict[tuple[str, int], list[tuple[int, int]]] = {}
+    for position, instr in enumerate(body):
+        if instr.pointer:
+            address = instr.address
+            accesses.setdefault((instr.pointer, address.step(loop.index)), []).append((address.constant, position))
+    for (_, step), places in accesses.items():
+        offsets: dict[int, int] = {}
+        reach = 0
+        for offset, position in sorted(places):
+            if offsets and offset >= reach:
+                yield _Stream(step, offsets)
+                offsets = {}
+            offsets[position] = offset
+            end = offset + abs(step) * (trips - 1) + body[position].decoded.effects.memory_bytes
+            reach = max(reach, end + -end % LINE_BYTES)
+        yield _Stream(step, offsets)
