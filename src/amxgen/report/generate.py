@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from amxgen.codegen.record import Record, Stage
 from amxgen.models import published
 from amxgen.report.borrowed import borrowed_notes
-from amxgen.report.differences import cycles_text
 from amxgen.report.document import document
 from amxgen.report.table import table
 from amxgen.workflows.freshness import Finding
@@ -33,7 +32,7 @@ def gains_text(records: Sequence[Record]) -> str:
     if any(record.search.gains is None for record in records):
         return "A record of version 1 does not say what each stage saved."
     saved = {stage: sum((record.search.gains or {}).get(stage, 0) for record in records) for stage in STAGES}
-    gains = [f"{STAGES[stage]} {cycles_text(cycles)}" for stage, cycles in saved.items() if cycles > 0]
+    gains = [f"{STAGES[stage]} {round(cycles, 1):,.10g}" for stage, cycles in saved.items() if cycles > 0]
     return f"Modelled cycles saved: {', '.join(gains) or 'none'}."
 
 
