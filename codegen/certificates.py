@@ -11,7 +11,7 @@ from amxgen.codegen.program import Instr, Program, execute
 from amxgen.codegen.record import Certificate, LoopProof, Proof, Record
 from amxgen.codegen.tree import Loop, Tree, items
 from amxgen.isa import Trace
-from amxgen.models import LINE_BYTES, Argument, Model, lower_bound, simulate
+from amxgen.models import LINE_BYTES, Argument, Model, loop_bound, lower_bound, simulate
 from amxgen.models.core import HORIZON
 
 _ROUNDING = 1e-9
@@ -33,8 +33,8 @@ class LoopFigures(NamedTuple):
 def loop_figures(loop: Loop[Instr], model: Model) -> LoopFigures:
     """Of an innermost loop that runs for ever, with the indices of the loops around it at 0."""
     trace, trips = endless_trace(loop)
-    bound = lower_bound(trace, model)
-    return LoopFigures(simulate(trace, model) / trips, bound.cycles / trips, bound.argument)
+    bound = loop_bound(trace, model, trips)
+    return LoopFigures(simulate(trace, model) / trips, bound.cycles, bound.argument)
 
 
 def certify(program: Program, model: Model, core_cycles: float = 0) -> Certificate:

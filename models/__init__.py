@@ -3,7 +3,7 @@
 from amxgen.models.amx_m1 import M1
 from amxgen.models.amx_m3 import M3
 from amxgen.models.borrowed import M2, M4, borrowed_note
-from amxgen.models.bounds import Argument, Bound, lower_bound, port_bound
+from amxgen.models.bounds import Argument, Bound, loop_bound, lower_bound, port_bound
 from amxgen.models.events import Cause, Link, Timeline, timeline
 from amxgen.models.file import BUILT_IN, BY_SOC, built_in, model_document, save_model
 from amxgen.models.measurements import Published, published, published_trace
@@ -34,6 +34,7 @@ __all__ = [
     "borrowed_note",
     "built_in",
     "in_order_cycles",
+    "loop_bound",
     "lower_bound",
     "model_document",
     "occupancy",

@@ -1,15 +1,18 @@
 """Cycles that no schedule of a trace's instructions can beat. docs/certificates.md gives each argument."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from amxgen.isa import Trace
+import numpy as np
+
+from amxgen.isa import Opcode, Trace
+from amxgen.isa.instruction import STORE_OPCODES
 from amxgen.models import core
 from amxgen.models.model import Model
 from amxgen.models.simulator import split_loads
-from amxgen.models.timing import Port, classify, occupancy, pairs
+from amxgen.models.timing import LINE_BYTES, Port, classify, occupancy, pairs
 
 
 class Argument(StrEnum):
@@ -17,15 +20,33 @@ class Argument(StrEnum):
 
     PORT = "busiest port"
     RECURRENCE = "recurrence"
+    REPEATED_STORES = "repeated stores"
+    ROOM = "room in Z"
+    DUAL_ISSUE = "dual issue"
+    START_UP = "start-up chain"
+    REPEATED_LOADS = "repeated loads"
+    SHARED_HALF = "shared half of Z"
+    SHARED_HALF_DUAL_ISSUE = "dual issue in a shared half of Z"
 
     @property
     def fixed(self) -> list[str]:
-        """What it takes as fixed. All else may change: the order, the registers, and how trips or calls overlap."""
+        """What it takes as fixed. All else may change, such as the order and the registers."""
         return ["the instructions and their addresses", *_ALSO_FIXED[self]]
 
 
 _DATA_FLOW = "which results each instruction reads"
-_ALSO_FIXED: Mapping[Argument, tuple[str, ...]] = {Argument.PORT: (), Argument.RECURRENCE: (_DATA_FLOW,)}
+_ONE_HALF = "that the tiles which share one half of Z, while the other is full, still share one"
+_ALSO_FIXED: Mapping[Argument, tuple[str, ...]] = {
+    Argument.PORT: (),
+    Argument.RECURRENCE: (_DATA_FLOW,),
+    Argument.REPEATED_STORES: (),
+    Argument.ROOM: (_DATA_FLOW,),
+    Argument.DUAL_ISSUE: (_DATA_FLOW,),
+    Argument.START_UP: (_DATA_FLOW, "that no instruction moves into another call"),
+    Argument.REPEATED_LOADS: ("that the code is not unrolled further",),
+    Argument.SHARED_HALF: (_DATA_FLOW, _ONE_HALF),
+    Argument.SHARED_HALF_DUAL_ISSUE: (_DATA_FLOW, _ONE_HALF),
+}
 
 
 class Bound(NamedTuple):
@@ -55,9 +76,33 @@ def port_bound(trace: Trace, model: Model) -> float:
 
 
 def lower_bound(trace: Trace, model: Model) -> Bound:
-    """By every argument."""
-    loads = _port_loads(trace, model)
-    return Bound(loads, {Argument.PORT: max(loads.values()), Argument.RECURRENCE: core.recurrence(trace, model)})
+    """Of one call among many back to back, by every argument."""
+    return _bound(trace, model, trips=1)
+
+
+def loop_bound(trace: Trace, model: Model, trips: int) -> Bound:
+    """Of one trip of a loop without end, of which the trace is so many trips. Such a loop never starts up."""
+    whole = _bound(trace, model, trips)
+    return Bound(
+        {port: load / trips for port, load in whole.port_loads.items()},
+        {one: cycles / trips for one, cycles in whole.by_argument.items() if one is not Argument.START_UP},
+    )
+
+
+def _bound(trace: Trace, model: Model, trips: int) -> Bound:
+    loads, found = _port_loads(trace, model), core.bounds(trace, model)
+    by_argument = {
+        Argument.PORT: max(loads.values()),
+        Argument.RECURRENCE: found.recurrence,
+        Argument.REPEATED_STORES: _repeated_stores(trace, model),
+        Argument.ROOM: found.room,
+        Argument.DUAL_ISSUE: found.room_stopped,
+        Argument.START_UP: found.start_up,
+        Argument.REPEATED_LOADS: _repeated_loads(trace, model, trips),
+        Argument.SHARED_HALF: found.shared_half,
+        Argument.SHARED_HALF_DUAL_ISSUE: found.shared_half_stopped,
+    }
+    return Bound(loads, by_argument)
 
 
 def _port_loads(trace: Trace, model: Model) -> dict[str, float]:
@@ -70,3 +115,31 @@ def _port_loads(trace: Trace, model: Model) -> dict[str, float]:
     if split := split_loads(trace):
         loads[Port.MEMORY.value] += split * model["split_load_cycles"]
     return {**loads, "dispatch": len(trace) / model["dispatch_width"]}
+
+
+def _repeated_stores(trace: Trace, model: Model) -> float:
+    """In any order, each store to a line waits for the one before it."""
+    is_store = np.isin(trace.opcodes, list(STORE_OPCODES))
+    if not is_store.any():
+        return 0
+    instructions, which = trace.distinct
+    passes = np.array([classify(one, model.generation)[1] for one in instructions])[which[is_store]]
+    starts = trace.addresses[is_store].astype(np.int64)
+    counts = passes + (starts % LINE_BYTES != 0)
+    starts = np.repeat(starts, counts)
+    lines = starts // LINE_BYTES + np.arange(len(starts)) - np.repeat(np.cumsum(counts) - counts, counts)
+    order = np.argsort(lines)
+    firsts = np.flatnonzero(np.diff(lines[order], prepend=-1))
+    one_address = np.minimum.reduceat(starts[order], firsts) == np.maximum.reduceat(starts[order], firsts)
+    repeated = model["repeated_store_latency"]
+    waits = np.where(one_address, repeated, min(repeated, model["overlapping_store_latency"]))
+    return float((np.diff(firsts, append=len(lines)) * waits).max())
+
+
+def _repeated_loads(trace: Trace, model: Model, trips: int) -> float:
+    """A load that every trip makes waits for the last from its address, if a trip has too few loads to hide that."""
+    addresses = trace.addresses[trace.opcodes <= Opcode.LDY].reshape(trips, -1)
+    if addresses.shape[1] > core.RECENT_LOADS:
+        return 0
+    every_trip = addresses[0, (addresses == addresses[0]).all(axis=0)]
+    return max(Counter(every_trip.tolist()).values(), default=0) * trips * model["reload_latency"]

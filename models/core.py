@@ -3,6 +3,7 @@
 import ctypes
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +15,14 @@ from amxgen.models.model import Model
 from amxgen.models.timing import FORWARDING, Port, Unit, classify, in_store_queue, pairs, unit_latency, unit_occupancy
 from amxgen.native import load_library
 
-SOURCES = [Path(__file__).with_name(name) for name in ("simulator.c", "dependencies.c")]
+SOURCES = [
+    Path(__file__).with_name(f"{name}.c")
+    for name in ("simulator", "dependencies", "bounds", "heads", "start_up", "room")
+]
 HORIZON = 512
 """As in simulator.h: no instruction waits for one that is this far back."""
+RECENT_LOADS = 32
+"""As in simulator.h: a load waits for one from the same address only among so many before it."""
 EVENT = np.dtype([("entry", "i8"), ("issue", "i8"), ("finish", "i8"), ("cause", "i4"), ("distance", "i4")])
 _SCALARS = (
     "window",
@@ -42,6 +48,17 @@ class _Trace(ctypes.Structure):
     )
 
 
+class Bounds(NamedTuple):
+    """As in bounds.h."""
+
+    recurrence: float
+    start_up: float
+    room: float
+    room_stopped: float
+    shared_half: float
+    shared_half_stopped: float
+
+
 def steady_cycles(trace: Trace, model: Model, events: NDArray[np.void] | None = None) -> float:
     """Also fills `events`, an array of EVENT as long as the trace."""
     return _call("amxgen_simulate", trace, model, ctypes.c_void_p(None if events is None else events.ctypes.data))
@@ -49,6 +66,12 @@ def steady_cycles(trace: Trace, model: Model, events: NDArray[np.void] | None = 
 
 def recurrence(trace: Trace, model: Model) -> float:
     return _call("amxgen_recurrence", trace, model)
+
+
+def bounds(trace: Trace, model: Model) -> Bounds:
+    figures = np.zeros(len(Bounds._fields))
+    _call("amxgen_bounds", trace, model, ctypes.c_void_p(figures.ctypes.data))
+    return Bounds(*figures.tolist())
 
 
 def _call(function: str, trace: Trace, model: Model, *more: ctypes.c_void_p) -> float:
@@ -67,7 +90,9 @@ def _call(function: str, trace: Trace, model: Model, *more: ctypes.c_void_p) -> 
 @cache
 def _library() -> ctypes.CDLL:
     library = load_library("simulator", SOURCES)
-    library.amxgen_simulate.restype = library.amxgen_recurrence.restype = ctypes.c_double
+    library.amxgen_simulate.restype = library.amxgen_recurrence.restype = library.amxgen_bounds.restype = (
+        ctypes.c_double
+    )
     return library
 
 

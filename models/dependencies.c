@@ -232,11 +232,16 @@ static double longest_cycle(const Trace *trace, const Graph *graph, Node *nodes)
     return longest;
 }
 
+double recurrence(const Trace *trace, const Graph *graph) {
+    Node *nodes = calloc((size_t)trace->length, sizeof(Node));
+    double cycles = nodes ? longest_cycle(trace, graph, nodes) : -1;
+    free(nodes);
+    return cycles;
+}
+
 double amxgen_recurrence(const Trace *trace, const Machine *machine) {
     Graph graph;
-    Node *nodes = calloc((size_t)trace->length, sizeof(Node));
-    double cycles = build_graph(trace, machine, &graph) && nodes ? longest_cycle(trace, &graph, nodes) : -1;
+    double cycles = build_graph(trace, machine, &graph) ? recurrence(trace, &graph) : -1;
     free_graph(&graph);
-    free(nodes);
     return cycles;
 }

@@ -1,4 +1,4 @@
-/* What the two halves of the simulator's core share. `core.py` mirrors Shape, Machine, Trace and Event. */
+/* What the parts of the simulator's core share. `core.py` mirrors Shape, Machine, Trace and Event. */
 
 #include <stdint.h>
 
@@ -86,3 +86,4 @@ void free_graph(Graph *graph);
 double amxgen_simulate(const Trace *trace, const Machine *machine, Event *events);
 /* Cycles per call of the slowest chain of data that feeds itself; negative if memory ran out. */
 double amxgen_recurrence(const Trace *trace, const Machine *machine);
+double recurrence(const Trace *trace, const Graph *graph);
