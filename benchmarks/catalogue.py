@@ -6,7 +6,7 @@ It prints the tables of docs/results.md. `--write` puts them there, with the REA
 import argparse
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 from statistics import geometric_mean
@@ -20,10 +20,12 @@ from amxgen.errors import AmxgenError, InputError
 from amxgen.files import read_text, write_whole
 from amxgen.models import BUILT_IN
 from amxgen.models.device.runs import Runs
+from amxgen.report.certificates import figure
 from amxgen.report.differences import cycles_text, name
 from amxgen.report.generate import STAGES, choices_text
 from amxgen.report.page.chart import chart
 from amxgen.report.standings import ratio_text
+from amxgen.workflows.browse import certificate_for
 from amxgen.workflows.catalogue import catalogue
 from amxgen.workflows.standings import AS_PUBLISHED, Standing, standings
 from amxgen.workflows.subjects import Subject, in_order
@@ -72,19 +74,28 @@ def _gain_of(stage: Stage) -> Callable[[Standing], float | None]:
     def ratio(one: Standing) -> float | None:
         if not (gains := one.record.search.gains):
             return None
-        before = one.record.figures.clean_cycles - sum(gains[earlier] for earlier in takewhile(stage.__ne__, STAGES))
-        return before / (before - gains[stage])
+        before = one.record.figures.clean_cycles - sum(gains.get(other, 0) for other in takewhile(stage.__ne__, STAGES))
+        return before / (before - gains.get(stage, 0))
 
     return ratio
 
 
-# The formulation and the stages multiply to "in all".
-_RATIOS: dict[str, Callable[[Standing], float | None]] = {
-    "formulation": _formulation,
-    **{label: _gain_of(stage) for stage, label in STAGES.items()},
-    "in all": lambda one: one.speedup,
-    "pessimistic end": pessimistic_speedup,
-}
+def _saved(stage: Stage, found: Sequence[Standing]) -> list[float]:
+    return [(one.record.search.gains or {}).get(stage, 0) for one in found]
+
+
+def _gaining(found: Sequence[Standing]) -> list[Stage]:
+    return [stage for stage in STAGES if any(_saved(stage, found))]
+
+
+def _ratios(found: Sequence[Standing]) -> dict[str, Callable[[Standing], float | None]]:
+    """The formulation and the stages multiply to "in all". A stage that gains for none of these has no column."""
+    return {
+        "formulation": _formulation,
+        **{STAGES[stage]: _gain_of(stage) for stage in _gaining(found)},
+        "in all": lambda one: one.speedup,
+        "pessimistic end": pessimistic_speedup,
+    }
 
 
 def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[object]], align: str) -> str:
@@ -96,15 +107,17 @@ def _precise(ratio: float | None) -> str:
 
 
 def _means(found: Sequence[Standing]) -> str:
+    ratios = _ratios([one for group in GROUPS for soc in BUILT_IN for one in _group(found, group, soc)])
+
     def row(group: str, soc: str) -> list[str]:
         own = _group(found, group, soc)
         measured = mean_ratio(one.published.cycles / one.cycles for one in own if one.published)
-        means = (mean_ratio(map(ratio, own)) for ratio in _RATIOS.values())
+        means = (mean_ratio(map(ratio, own)) for ratio in ratios.values())
         return [group, name(soc), *map(_precise, (*means, measured)), _mean_gap(own)]
 
     rows = [row(group, soc) for group in GROUPS for soc in BUILT_IN]
-    header = ["kernels", "SoC", *_RATIOS, "against the measurement", "gap"]
-    section = _section("Modelled speed-up, in geometric mean", header, rows, "<<>>>>>>>>>")
+    header = ["kernels", "SoC", *ratios, "against the measurement", "gap"]
+    section = _section("Modelled speed-up, in geometric mean", header, rows, "<<" + ">" * (len(ratios) + 2))
     whole, own = (
         " and ".join(f"{_mean_gap([one for one in some if one.soc == soc])} on {name(soc)}" for soc in BUILT_IN)
         for some in (found, [one for one in found if not one.is_baseline])
@@ -115,11 +128,36 @@ def _means(found: Sequence[Standing]) -> str:
 
 def _stages(found: Sequence[Standing]) -> str:
     def row(stage: Stage) -> list[str]:
-        saved = [(one.record.search.gains or {}).get(stage, 0) for one in found]
+        saved = _saved(stage, found)
         return [STAGES[stage], f"{sum(saved):,.0f}", f"{sum(cycles > 0 for cycles in saved)} of {len(found)}"]
 
     header = ["stage", "modelled cycles saved", "schedules that it made faster"]
-    return _section("What each stage saved, over the catalogue", header, [*map(row, STAGES)], "<>>")
+    return _section("What each stage saved, over the catalogue", header, [*map(row, _gaining(found))], "<>>")
+
+
+def _loops(found: Sequence[Standing]) -> str:
+    """How many inner loops are proved optimal, and then those that are not."""
+    loops = [
+        (one, number, loop)
+        for one in found
+        if not one.is_baseline and (certificate := certificate_for(one.record))
+        for number, loop in enumerate(certificate.loops, 1)
+    ]
+
+    def count(label: str, socs: Collection[str]) -> list[object]:
+        optimal = [loop.optimal for one, _, loop in loops if one.soc in socs]
+        return [label, len(optimal), sum(optimal), f"{sum(optimal) / len(optimal):.1%}"]
+
+    counts = [*(count(name(soc), [soc]) for soc in BUILT_IN), count("both", BUILT_IN)]
+    header = ["SoC", "inner loops", "optimal under this model", "share"]
+    section = _section("Inner loops that are proved optimal, without the baselines", header, counts, "<>>>")
+    others = [
+        [f"`{one.kernel}`", name(one.soc), number, figure(loop.cycles), figure(loop.bound), f"{loop.gap:.1%}"]
+        for one, number, loop in loops
+        if not loop.optimal
+    ]
+    header = ["kernel", "SoC", "loop", "modelled cycles a trip", "proved bound", "gap"]
+    return f"{section}\n\nThese are not:\n\n{markdown_table(header, others, '<<>>>>')}" if others else section
 
 
 def _mean_gap(found: Sequence[Standing], decimals: int = 1) -> str:
@@ -154,11 +192,13 @@ def _cycles(found: Sequence[Standing]) -> str:
 
 
 def _gains(main: Sequence[Standing]) -> str:
+    ratios = _ratios(main)
     rows = [
-        [f"`{one.kernel}`", name(one.soc), *(_precise(ratio(one)) for ratio in _RATIOS.values()), _variant(one)]
+        [f"`{one.kernel}`", name(one.soc), *(_precise(ratio(one)) for ratio in ratios.values()), _variant(one)]
         for one in main
     ]
-    return _section("Modelled speed-up, by kernel", ["kernel", "SoC", *_RATIOS, "variant"], rows, "<<>>>>>>><")
+    header = ["kernel", "SoC", *ratios, "variant"]
+    return _section("Modelled speed-up, by kernel", header, rows, f"<<{'>' * len(ratios)}<")
 
 
 def _variant(one: Standing) -> str:
@@ -206,7 +246,8 @@ def _shortfalls(found: Sequence[Standing]) -> Iterator[str]:
 def tables(found: Sequence[Standing]) -> str:
     main = [one for one in found if one.kernel in MAIN]
     missed = "\n".join(_shortfalls(found)) or "None: every kernel meets every criterion on both SoCs."
-    sections = [_means(found), _stages(found), _cycles(found), _gains(main), _costs(main), _strips(found)]
+    sections = [_means(found), _stages(found), _loops(found), _cycles(found)]
+    sections += [_gains(main), _costs(main), _strips(found)]
     return "\n\n".join([*sections, f"### Criteria not met\n\n{missed}"])
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from amxgen.isa import decode
 from amxgen.report.borrowed import borrowed_notes
+from amxgen.report.certificates import figure
 from amxgen.report.document import document
 from amxgen.workflows.analyze import Analysis
 
@@ -43,9 +44,10 @@ def as_text(analysis: Analysis) -> str:
     lines = [
         f"Modelled on {analysis.model.name}, for each of many back-to-back passes",
         "",
-        f"Cycles        {_figure(cycles)}  ({_figure(analysis.spread.low)} to {_figure(analysis.spread.high)} over the "
+        f"Cycles        {figure(cycles)}  ({figure(analysis.spread.low)} to {figure(analysis.spread.high)} over the "
         "parameters' ranges)",
-        f"Lower bound   {_figure(bound.cycles)}  (longest recurrence {_figure(bound.recurrence)})",
+        f"Lower bound   {figure(bound.cycles)}  (by {bound.argument}; longest recurrence {figure(bound.recurrence)})",
+        f"              It takes as fixed: {'; '.join(bound.argument.fixed)}.",
         f"Work          {counts.work:,}",
         f"Instructions  {len(analysis.code.trace):,}" + (f"  ({mix})" if mix else ""),
         f"Bottleneck    {analysis.bottleneck}",
@@ -82,7 +84,7 @@ def _warnings(analysis: Analysis) -> list[str]:
     if waits:
         more = f" {len(waits) - _SHOWN:,} more places are not listed." if len(waits) > _SHOWN else ""
         warnings.append(
-            f"the core's stores add {_figure(analysis.core_store_cycles)} modelled cycles in all. "
+            f"the core's stores add {figure(analysis.core_store_cycles)} modelled cycles in all. "
             f"Let the core finish storing before the AMX code starts.{more}"
         )
     return warnings
@@ -99,6 +101,9 @@ def as_json(analysis: Analysis) -> str:
         "work": analysis.counts.work,
         "cost": analysis.counts.cost,
         "lower_bound": analysis.bound.cycles,
+        "argument": analysis.bound.argument,
+        "fixed": analysis.bound.argument.fixed,
+        "bounds": analysis.bound.by_argument,
         "recurrence": analysis.bound.recurrence,
         "instructions": len(analysis.code.trace),
         "counts": analysis.counts._asdict(),
@@ -115,14 +120,10 @@ def as_json(analysis: Analysis) -> str:
     return document("analysis", content)
 
 
-def _figure(cycles: float) -> str:
-    return f"{cycles:,.2f}".rstrip("0").rstrip(".")
-
-
 def _share(name: str, part: float, whole: float) -> str:
-    return f"  {name:<28}{_figure(part):>12}{part / whole:>7.0%}"
+    return f"  {name:<28}{figure(part):>12}{part / whole:>7.0%}"
 
 
 def _stretch_line(stretch: Stretch) -> str:
     span = f"  (the last of {stretch.instructions:,}, from {stretch.first})" if stretch.instructions > 1 else ""
-    return f"  {_figure(stretch.cycles):>10}  {stretch.reason:<28}{stretch.last}  {stretch.text}{span}"
+    return f"  {figure(stretch.cycles):>10}  {stretch.reason:<28}{stretch.last}  {stretch.text}{span}"

@@ -1,17 +1,19 @@
-"""The catalogue, and one kernel's source, IR, listing or variants, as text or JSON."""
+"""The catalogue, and one kernel's source, IR, listing, variants or certificate, as text or JSON."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from amxgen.codegen.emit.files import describe
 from amxgen.codegen.program import Instr
-from amxgen.codegen.record import RETUNED, Record
+from amxgen.codegen.record import RETUNED, Certificate, Record
 from amxgen.codegen.tree import Loop, Tree
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.printer import print_kernel
 from amxgen.ir.storage import Source
+from amxgen.report import certificates
 from amxgen.report.borrowed import borrowed_notes
 from amxgen.report.differences import cycles_text
 from amxgen.report.document import document
@@ -72,29 +74,54 @@ def ir_section(kernel: Kernel, socs: list[str]) -> Section:
     return Section((f"# as generated for {', '.join(socs)}\n" if socs else "") + text, dict(entry))
 
 
-def listing_section(record: Record) -> Section:
-    cycles = iter(record.issue_cycles)
+def certificate_section(record: Record, certificate: Certificate | None) -> Section:
+    """All in comments, so that it can follow a source."""
+    text = textwrap.indent(_certificate_text(record, certificate), "# ")
+    entry = {"view": "certificate", **_subject(record), **_certified(certificate)}
+    return Section(f"{_heading(record)}\n{text}", entry)
 
-    def rows(code: Tree[Instr], indent: str) -> Iterator[tuple[int | None, str, Source | None]]:
+
+def _certificate_text(record: Record, certificate: Certificate | None) -> str:
+    if not certificate:
+        return f"A record of version {record.version} has no certificate. `amxgen compare --model FILE` works one out."
+    lines = [table(certificates.HEADER, certificates.rows(certificate), certificates.ALIGN)]
+    lines += (textwrap.fill(one, 110, subsequent_indent="  ") for one in certificates.assumptions([certificate]))
+    if not record.certificate:
+        lines.append(f"The record is older than certificates, so this one is under the built-in {record.soc} model.")
+    return "\n".join(lines)
+
+
+def _certified(certificate: Certificate | None) -> dict[str, object]:
+    return {"certificate": certificate and certificates.entry(certificate)}
+
+
+def listing_section(record: Record, certificate: Certificate | None) -> Section:
+    cycles = iter(record.issue_cycles)
+    loops = certificate.loops if certificate else []
+    verdicts = (f"loop {number}: {certificates.loop_text(one)}" for number, one in enumerate(loops, 1))
+
+    def rows(code: Tree[Instr], indent: str) -> Iterator[tuple[int | None, str, Source | None, str]]:
         for node in code:
             if isinstance(node, Loop):
-                yield None, f"{indent}for {node.index} < {node.index.trips}:", None
+                verdict = next(verdicts, "") if node.only_run else ""
+                yield None, f"{indent}for {node.index} < {node.index.trips}:", None, verdict
                 yield from rows(node.body, indent + "  ")
             else:
-                yield from ((next(cycles), indent + describe(instr), instr.at) for instr in node)
+                yield from ((next(cycles), indent + describe(instr), instr.at, "") for instr in node)
 
     lines = list(rows(record.program.code, ""))
-    cells = (["" if cycle is None else cycle, text, at.short if at else ""] for cycle, text, at in lines)
-    text = f"{_heading(record)}\n\n{table(['modelled cycle', 'instruction', 'source'], cells, '><<')}"
-    listed = [{"modelled_cycle": cycle, "instruction": text, **_place(at)} for cycle, text, at in lines]
-    return Section(text, {"view": "listing", **_subject(record), "lines": listed})
+    cells = (["" if cycle is None else cycle, text, at.short if at else verdict] for cycle, text, at, verdict in lines)
+    listing = table(["modelled cycle", "instruction", "source"], cells, "><<")
+    text = "\n\n".join([_heading(record), listing, _certificate_text(record, certificate)])
+    listed = [{"modelled_cycle": cycle, "instruction": text, **_place(at)} for cycle, text, at, _ in lines]
+    return Section(text, {"view": "listing", **_subject(record), "lines": listed, **_certified(certificate)})
 
 
 def _place(at: Source | None) -> dict[str, str | None]:
     return {"source": at.lines[0].short if at else "", "library": at.library.short if at and at.library else None}
 
 
-def variants_section(record: Record) -> Section:
+def variants_section(record: Record, certificate: Certificate | None) -> Section:
     search, figures = record.search, record.figures
     trials = sorted(search.variants, key=lambda one: (one.choices != record.choices, one.cycles or one.cost))
     rows = (
@@ -121,8 +148,10 @@ def variants_section(record: Record) -> Section:
         f"The winner's modelled cycles: {', '.join(f'{cycles} {step}' for step, cycles in steps)}.",
         gains_text([record]),
         *search.notes,
+        "",
+        _certificate_text(record, certificate),
     ]
-    entry = {"view": "variants", **_subject(record), "choices": record.choices}
+    entry = {"view": "variants", **_subject(record), "choices": record.choices, **_certified(certificate)}
     return Section("\n".join(lines), {**entry, "search": search.model_dump(), "modelled": figures.model_dump()})
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from amxgen.models.comparison import Timing
+from amxgen.report import certificates
 from amxgen.report.differences import MIX, cycles_text, differences, name
 from amxgen.report.document import document
 from amxgen.report.table import table
@@ -39,6 +40,15 @@ def timings_table(comparison: Comparison) -> Table:
     header = ["SoC", "program", "cycles", "work", "lower bound", "gap", "bottleneck", "formulation"]
     rows = [row(side, *version) for side in comparison.sides for version in _versions(side).items()]
     return Table("Modelled cycles", header, rows, "<<>>>><<")
+
+
+def certificate_table(comparison: Comparison) -> Table:
+    rows = [[name(side.soc), *row] for side in comparison.sides for row in certificates.rows(side.optimality)]
+    return Table("How near the schedules are to optimal", ["SoC", *certificates.HEADER], rows, "<" + certificates.ALIGN)
+
+
+def assumptions(comparison: Comparison) -> list[str]:
+    return certificates.assumptions(side.optimality for side in comparison.sides)
 
 
 def mix_table(comparison: Comparison) -> Table:
@@ -109,6 +119,8 @@ def _text(comparison: Comparison) -> str:
         ": ".join([comparison.kernel, *sides[0].record.doc.splitlines()[:1]]),
         timings_table(comparison).text(),
         f"  Scheduled, over the ranges of the models' parameters: {spreads}.",
+        certificate_table(comparison).text(),
+        _bullets("What the proofs take as fixed", assumptions(comparison)),
         mix_table(comparison).text(),
         measured.text() if measured.rows else "",
         _bullets("On the other SoC", portability(comparison)),
@@ -148,6 +160,7 @@ def _side_entry(side: Side) -> dict[str, object]:
             "clean": _timing_entry(side.clean) if side.clean else {"cycles": side.clean_cycles},
             "paper": side.paper and _timing_entry(side.paper),
             "scheduled": _timing_entry(side.scheduled) | {"spread": side.spread._asdict(), "forms": side.forms},
+            "certificate": certificates.entry(side.optimality),
             "elsewhere": [there._asdict() for there in side.elsewhere],
         },
         "published": side.published and side.published._asdict(),

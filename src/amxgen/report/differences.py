@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from amxgen.models import MEANINGS
+from amxgen.report.certificates import verdict
 from amxgen.report.generate import choices_text
 from amxgen.workflows.compare import Comparison, Side
 
@@ -126,8 +127,7 @@ def _gains(side: Side) -> str:
 
 def _limit(side: Side) -> str:
     timing = side.scheduled
-    gap = f"{timing.gap:.1%} above" if timing.gap >= 0.0005 else "at"
-    text = f"{name(side.soc)} is {gap} its lower bound"
+    text = f"{name(side.soc)}'s schedule is {verdict(side.optimality.kernel)}"
     if timing.bottleneck not in timing.cycles_by_reason:
         return f"{text}, and its pace is set by {timing.bottleneck}, which cannot prepare operands any faster."
     shares = [

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from amxgen.codegen.record import Record, Stage
 from amxgen.models import published
+from amxgen.report import certificates
 from amxgen.report.borrowed import borrowed_notes
 from amxgen.report.document import document
 from amxgen.report.table import table
@@ -32,7 +33,7 @@ def gains_text(records: Sequence[Record]) -> str:
     if any(record.search.gains is None for record in records):
         return "A record of version 1 does not say what each stage saved."
     saved = {stage: sum((record.search.gains or {}).get(stage, 0) for record in records) for stage in STAGES}
-    gains = [f"{STAGES[stage]} {round(cycles, 1):,.10g}" for stage, cycles in saved.items() if cycles > 0]
+    gains = [f"{STAGES[stage]} {certificates.figure(cycles)}" for stage, cycles in saved.items() if cycles > 0]
     return f"Modelled cycles saved: {', '.join(gains) or 'none'}."
 
 
@@ -71,6 +72,7 @@ def records_json(records: Sequence[Record]) -> str:
         figures = record.figures.model_dump(mode="json") | {"gap": round(record.figures.gap, 4)}
         return record.model_dump(mode="json", include=kept) | {
             "modelled": figures,
+            "certificate": record.certificate and certificates.entry(record.certificate),
             "published": measured and measured._asdict(),
         }
 

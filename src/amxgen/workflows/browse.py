@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from amxgen.codegen.outputs import outputs_in, outputs_of
-from amxgen.codegen.record import SUFFIX, Record
+from amxgen.codegen.certificates import certificate_of
+from amxgen.codegen.outputs import SHIPPED, outputs_in, outputs_of
+from amxgen.codegen.record import SUFFIX, Certificate, Record
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.files import read_python
 from amxgen.ir.kernel import Choice, Kernel
+from amxgen.models import BY_SOC
 from amxgen.workflows.catalogue import catalogue, reference_to
 from amxgen.workflows.subjects import Subject, find_subjects, in_order, places_in, subjects_in, without_source
 
@@ -46,6 +48,25 @@ def source_files(kernel: Kernel) -> dict[Path, str]:
 
 def records_of(subject: Subject, directory: Path, socs: str | None) -> list[Record]:
     return [output.record() for output in outputs_of(subject.name, directory, socs)]
+
+
+def records_made_from(subject: Subject, directory: Path, socs: str | None) -> list[Record]:
+    """Those of this very source, if any can be read. A user's kernel may share its name with another's code."""
+    try:
+        records, definition = records_of(subject, directory, socs), clean_source(subject, directory)
+        if subject.catalogued and directory.samefile(SHIPPED):
+            return records
+        return [one for one in records if one.is_made_from(list(definition.variants(one.search.fixed)))]
+    except InputError:
+        return []
+
+
+def certificate_for(record: Record) -> Certificate | None:
+    """Its own. A record from before certificates gets one under the built-in model of its SoC, if there is such."""
+    model = BY_SOC.get(record.soc)
+    if record.certificate or not model or model.generation.label not in record.valid_on:
+        return record.certificate
+    return certificate_of(record, model)
 
 
 def variants_shown(

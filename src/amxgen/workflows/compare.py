@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from amxgen.audit import Certificate
+from amxgen.codegen.certificates import certificate_of
 from amxgen.codegen.compile import Plan
 from amxgen.codegen.conclude import model_digest
 from amxgen.codegen.outputs import Output, generated_folder, outputs_of
 from amxgen.codegen.plans import Planner
 from amxgen.codegen.program import execute
 from amxgen.codegen.record import SUFFIX, Record
+from amxgen.codegen.record import Certificate as Optimality
 from amxgen.codegen.tree import items
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
@@ -33,6 +35,7 @@ class Side:
     model: Model
     record: Record
     scheduled: Timing
+    optimality: Optimality  # under this model, which need not be the record's
     spread: Spread
     clean: Timing | None  # None without the source; the record still has its cycles
     paper: Timing | None
@@ -42,7 +45,7 @@ class Side:
     forms: Mapping[str, int]  # executed instructions, by form
     elsewhere: list[Elsewhere]
     levers: list[Lever]
-    certificate: Certificate | None
+    certificate: Certificate | None  # the audit's
     files: Mapping[tuple[str, int], Path]  # the whole path of each of the record's places
 
     @property
@@ -178,6 +181,7 @@ def _side(
         model=model,
         record=record,
         scheduled=timing_of(trace, model, variant, core),
+        optimality=certificate_of(record, model),
         spread=Spread(max(low, core), max(high, core)),
         clean=timing_of(clean.trace, model, variant, clean.lowered.core_cycles) if clean else None,
         paper=timing_of(paper.trace, model, paper.origin) if paper else None,

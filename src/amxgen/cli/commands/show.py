@@ -10,16 +10,19 @@ from amxgen.cli import options
 
 def command(
     kernel: Annotated[str, typer.Argument(metavar="KERNEL|FILE.py")],
-    source: Annotated[bool, typer.Option("--source", help="The clean source. This is the default.")] = False,
+    source: Annotated[bool, typer.Option("--source", help="The clean source alone.")] = False,
     ir: Annotated[bool, typer.Option("--ir", help="The operations that the source records.")] = False,
     listing: Annotated[bool, typer.Option("--listing", help="Each SoC's scheduled instructions.")] = False,
     variants: Annotated[bool, typer.Option("--variants", help="What was tried, and why the winner won.")] = False,
+    certificate: Annotated[
+        bool, typer.Option("--certificate", help="Whether the kernel and each inner loop are proved optimal.")
+    ] = False,
     soc: options.Socs = None,
     choose: options.Choose = None,
     directory: options.Directory = None,
     json: options.Json = False,
 ) -> None:
-    """Print a kernel's source, IR, listing or variants."""
+    """Print a kernel's source and certificate, or its IR, listing or variants."""
     from amxgen.codegen.outputs import generated_folder
     from amxgen.report import browse as report
     from amxgen.workflows import browse
@@ -28,14 +31,20 @@ def command(
     folder, choices = generated_folder(directory), options.parse_choices(choose)
     files: dict[Path, str] = {}
     sections = []
+    of_code = listing or variants or certificate
+    by_default = not (source or ir or of_code)
     for subject in find_subjects([kernel], folder):
-        if source or not (ir or listing or variants):
+        if source or by_default:
             files |= browse.source_files(browse.clean_source(subject, folder).trace(choices))
         if ir:
             shown = browse.variants_shown(subject, folder, soc, choices)
             sections += [report.ir_section(traced, socs) for socs, traced in shown]
-        records = browse.records_of(subject, folder, soc) if listing or variants else []
-        sections += map(report.listing_section, records if listing else ())
-        sections += map(report.variants_section, records if variants else ())
+        records = browse.records_of(subject, folder, soc) if of_code else []
+        if by_default and not choices:
+            records = browse.records_made_from(subject, folder, soc)
+        certified = [(record, browse.certificate_for(record)) for record in records]
+        sections += [report.listing_section(*one) for one in certified if listing]
+        sections += [report.variants_section(*one) for one in certified if variants]
+        sections += [report.certificate_section(*one) for one in certified if certificate or by_default]
     sections[:0] = [report.source_section(path, text) for path, text in files.items()]
     print(report.sections_json(sections) if json else report.sections_text(sections))

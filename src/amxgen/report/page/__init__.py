@@ -8,7 +8,7 @@ import jinja2
 
 from amxgen.files import read_python
 from amxgen.parallel import Workers
-from amxgen.report import compare, differences, standings
+from amxgen.report import certificates, compare, differences, standings
 from amxgen.report.page.chart import chart
 from amxgen.report.page.explorer import explorer_data, files_of, pictures_of, source_data
 from amxgen.workflows.compare import Comparison
@@ -51,5 +51,10 @@ def _environment() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"cycles": differences.cycles_text, "soc": differences.name}
-    environment.globals |= {"compare": compare, "standings": standings, "differences": differences}
+    environment.globals |= {
+        "certificates": certificates,
+        "compare": compare,
+        "standings": standings,
+        "differences": differences,
+    }
     return environment
