@@ -16,6 +16,7 @@ from amxgen.models.core import HORIZON
 
 _ROUNDING = 1e-9
 _STREAM_BYTES = 1 << 36
+_WIDEST_ACCESS = 5 * LINE_BYTES  # four registers, from within a line
 
 
 class LoopFigures(NamedTuple):
@@ -82,7 +83,8 @@ class _Stream(NamedTuple):
 
     @property
     def trips_across(self) -> int:
-        return (max(self.offsets.values()) - min(self.offsets.values())) // abs(self.step) + 1 if self.step else 0
+        width = max(self.offsets.values()) - min(self.offsets.values()) + _WIDEST_ACCESS
+        return width // abs(self.step) + 1 if self.step else 0
 
 
 def endless_trace(loop: Loop[Instr]) -> tuple[Trace, int]:

@@ -7,27 +7,30 @@
 
 #define EVEN_ROWS UINT64_C(0x5555555555555555)
 
+enum { EVEN, ODD, WHOLE, PARTS };
+
 /* What an instruction does to the rows of Z. A row that it writes only in part keeps its value. */
 typedef struct {
     uint64_t touched, replaced;
     int release; /* the fewest cycles from it to the next writer of one of those rows */
 } Use;
 
-/* Instructions that each touch the whole of a half, with no row of it replaced between them. */
+/* Instructions that each touch every row of a part of Z, with none of its rows replaced between them. */
 typedef struct {
     int64_t first, last;
     uint64_t fresh; /* the rows replaced since the turn before */
 } Turn;
 
+/* A half of Z, or the whole of it. */
 typedef struct {
     uint64_t rows;
     Turn *turns;
     int64_t count;
     int held_for_ever; /* by one tile, of which no row is ever replaced */
     uint8_t *in_turn;  /* for each place, whether it lies strictly within a turn */
-} Half;
+} Part;
 
-/* Either span excludes the other turns of its half. A turn's rows can fill while the last one's are still being
+/* Either span excludes the other turns of its part. A turn's rows can fill while the last one's are still being
  * read one by one, so a sum may take one kind of span or the other, but not both. */
 typedef enum {
     FILLING,  /* from the first write of the turn's own rows to its last instruction */
@@ -38,7 +41,7 @@ typedef enum {
 typedef struct {
     Walk *walk;
     Use *uses;
-    Half halves[2];
+    Part parts[PARTS];
     uint8_t *is_source;
     int opening_ports[SPANS]; /* held by every instruction that can open such a span */
 } Room;
@@ -47,6 +50,8 @@ static const Use *use_at(const Room *room, int64_t position) {
     const Trace *trace = room->walk->trace;
     return &room->uses[trace->which[place_of(trace, position)]];
 }
+
+static double larger(double a, double b) { return a > b ? a : b; }
 
 static int fills(const Use *use, uint64_t rows) { return (use->touched & rows) == rows; }
 
@@ -66,29 +71,29 @@ static Use summarise(const Machine *machine, const Shape *shape) {
 }
 
 /* Those that begin in the second call, so that what comes before and after them has a position too. */
-static void find_turns(const Room *room, Half *half) {
+static void find_turns(const Room *room, Part *part) {
     int64_t n = room->walk->trace->length, start = n - 1;
-    while (start >= 0 && !fills(use_at(room, start), half->rows)) start--;
+    while (start >= 0 && !fills(use_at(room, start), part->rows)) start--;
     if (start < 0) return;
     uint64_t fresh = 0;
-    for (int64_t position = start + 1; position < 2 * n || (half->count && !fresh); position++) {
+    for (int64_t position = start + 1; position < 2 * n || (part->count && !fresh); position++) {
         const Use *use = use_at(room, position);
-        fresh |= use->replaced & half->rows;
-        if (!fills(use, half->rows)) continue;
+        fresh |= use->replaced & part->rows;
+        if (!fills(use, part->rows)) continue;
         if (fresh && position >= 2 * n) break;
-        if (fresh) half->turns[half->count++] = (Turn){position, position, fresh};
-        else if (half->count) half->turns[half->count - 1].last = position;
+        if (fresh) part->turns[part->count++] = (Turn){position, position, fresh};
+        else if (part->count) part->turns[part->count - 1].last = position;
         fresh = 0;
     }
-    half->held_for_ever = !half->count;
-    for (const Turn *turn = half->turns; turn < half->turns + half->count; turn++)
+    part->held_for_ever = !part->count;
+    for (const Turn *turn = part->turns; turn < part->turns + part->count; turn++)
         for (int64_t position = turn->first + 1; position < turn->last; position++)
-            half->in_turn[place_of(room->walk->trace, position)] = 1;
+            part->in_turn[place_of(room->walk->trace, position)] = 1;
 }
 
 /* The rows whose values no other turn sees. */
-static uint64_t own_rows(const Half *half, int64_t k) {
-    return half->turns[k].fresh & half->turns[(k + 1) % half->count].fresh;
+static uint64_t own_rows(const Part *part, int64_t k) {
+    return part->turns[k].fresh & part->turns[(k + 1) % part->count].fresh;
 }
 
 /* Marks the writers of the turn's own rows, and gives the position of the first. */
@@ -114,18 +119,19 @@ static int64_t last_use(const Room *room, const Turn *turn, uint64_t rows) {
     return last;
 }
 
-/* The fewest cycles from the opening of this span to that of the next in the same half. */
-static int64_t span_cycles(Room *room, const Half *half, int64_t k, Span span, int64_t begin, int64_t end, int stopped) {
+/* The fewest cycles from the opening of this span to that of the next in the same part. */
+static int64_t span_cycles(Room *room, const Part *part, int64_t k, Span span, int64_t begin, int64_t end,
+                           int stopped) {
     Walk *walk = room->walk;
-    const Turn *turn = &half->turns[k];
-    uint64_t rows = own_rows(half, k);
+    const Turn *turn = &part->turns[k];
+    uint64_t rows = own_rows(part, k);
     Wait waits[REACH];
     int64_t cycles = 0;
     int count = 0;
     begin_walk(walk, begin, stopped);
     for (int64_t position = begin; position <= end; position++) {
         const Use *use = use_at(room, position);
-        int is_whole = fills(use, half->rows);
+        int is_whole = fills(use, part->rows);
         int is_writer = position < turn->first && room->is_source[place_of(walk->trace, position)];
         int64_t head = step(walk, position, is_whole || is_writer);
         if (position > turn->last) rows &= ~use->replaced;
@@ -138,32 +144,32 @@ static int64_t span_cycles(Room *room, const Half *half, int64_t k, Span span, i
 }
 
 /* Whether the other half is taken from `begin` to `end`, by another tile or by this one. */
-static int has_no_choice(const Room *room, const Half *other, const Turn *turn, int64_t begin, int64_t end) {
+static int has_no_choice(const Room *room, const Part *other, const Turn *turn, int64_t begin, int64_t end) {
     if (fills(use_at(room, turn->first), other->rows)) return 1;
     while (begin <= end && other->in_turn[place_of(room->walk->trace, begin)]) begin++;
     return begin > end;
 }
 
 static void sum_spans(Room *room, Span span, int stopped, double stopped_cycles, Bounds *bounds) {
-    double all[2] = {0}, forced[2] = {0};
-    for (int side = 0; side < 2; side++) {
-        const Half *half = &room->halves[side];
-        for (int64_t k = 0; k < half->count; k++) {
-            const Turn *turn = &half->turns[k];
-            uint64_t rows = own_rows(half, k);
+    double all[PARTS] = {0}, forced[PARTS] = {0};
+    for (int side = 0; side < PARTS; side++) {
+        const Part *part = &room->parts[side];
+        for (int64_t k = 0; k < part->count; k++) {
+            const Turn *turn = &part->turns[k];
+            uint64_t rows = own_rows(part, k);
             if (!rows) continue;
             int64_t begin = span == FILLING ? mark_writers(room, turn, rows) : turn->first;
             int64_t end = span == FILLING ? turn->last : last_use(room, turn, rows);
-            double cycles = (double)span_cycles(room, half, k, span, begin, end, stopped);
+            double cycles = (double)span_cycles(room, part, k, span, begin, end, stopped);
             all[side] += cycles;
-            if (has_no_choice(room, &room->halves[!side], turn, begin, end)) forced[side] += cycles;
+            if (side != WHOLE && has_no_choice(room, &room->parts[!side], turn, begin, end)) forced[side] += cycles;
         }
     }
-    int free_halves = room->halves[0].held_for_ever || room->halves[1].held_for_ever ? 1 : 2;
-    double anywhere = stopped_cycles + (all[0] + all[1]) / free_halves;
-    double in_one = stopped_cycles + (forced[0] > forced[1] ? forced[0] : forced[1]);
-    if (anywhere > bounds->room[stopped]) bounds->room[stopped] = anywhere;
-    if (in_one > bounds->shared_half[stopped]) bounds->shared_half[stopped] = in_one;
+    int free_halves = room->parts[EVEN].held_for_ever || room->parts[ODD].held_for_ever ? 1 : 2;
+    double anywhere = larger((all[EVEN] + all[ODD]) / free_halves, all[WHOLE]);
+    bounds->room[stopped] = larger(bounds->room[stopped], stopped_cycles + anywhere);
+    double in_one_half = larger(forced[EVEN], forced[ODD]);
+    bounds->shared_half[stopped] = larger(bounds->shared_half[stopped], stopped_cycles + in_one_half);
 }
 
 static void bound_turns(Room *room, Bounds *bounds) {
@@ -178,9 +184,9 @@ static void bound_turns(Room *room, Bounds *bounds) {
         if (ports & PAIRS && (use->replaced || fills(use, EVEN_ROWS) || fills(use, ~EVEN_ROWS)))
             room->opening_ports[FILLING] = room->opening_ports[EMPTYING] = 0;
     }
-    for (Half *half = room->halves; half < room->halves + 2; half++) {
-        find_turns(room, half);
-        for (int64_t k = 0; k < half->count; k++) mark_writers(room, &half->turns[k], own_rows(half, k));
+    for (Part *part = room->parts; part < room->parts + PARTS; part++) {
+        find_turns(room, part);
+        for (int64_t k = 0; k < part->count; k++) mark_writers(room, &part->turns[k], own_rows(part, k));
     }
     double stopped_cycles = 0;
     for (int64_t i = 0; i < trace->length; i++)
@@ -195,14 +201,15 @@ int bound_room(Walk *walk, Bounds *bounds) {
     size_t n = (size_t)walk->trace->length;
     Room room = {.walk = walk, .uses = malloc((size_t)walk->trace->shape_count * sizeof(Use)), .is_source = malloc(n)};
     int has_memory = room.uses && room.is_source;
-    for (int side = 0; side < 2; side++) {
-        room.halves[side] = (Half){EVEN_ROWS << side, malloc(n * sizeof(Turn)), 0, 0, calloc(n, 1)};
-        has_memory &= room.halves[side].turns && room.halves[side].in_turn;
+    for (int side = 0; side < PARTS; side++) {
+        uint64_t rows = side == WHOLE ? UINT64_MAX : EVEN_ROWS << side;
+        room.parts[side] = (Part){rows, malloc(n * sizeof(Turn)), 0, 0, calloc(n, 1)};
+        has_memory &= room.parts[side].turns && room.parts[side].in_turn;
     }
     if (has_memory) bound_turns(&room, bounds);
-    for (int side = 0; side < 2; side++) {
-        free(room.halves[side].turns);
-        free(room.halves[side].in_turn);
+    for (int side = 0; side < PARTS; side++) {
+        free(room.parts[side].turns);
+        free(room.parts[side].in_turn);
     }
     free(room.uses);
     free(room.is_source);

@@ -144,7 +144,8 @@ def test_the_timeline_and_critical_chain_of_the_latency_loop():
     assert (line[1].finish, line[2].ports, line[2].busy) == (1 + extract, (Port.Z,), 4)
     assert [link.instruction for link in line.critical_chain] == [0, 1, 2]
     assert line.cycles_by_reason == {"operand latency": 26, "z port": 1}
-    assert lower_bound(LOOP, M1) == ({"z": 6, "dispatch": 1.5}, 26)
+    bound = lower_bound(LOOP, M1)
+    assert (bound.port_loads, bound.recurrence, bound.cycles) == ({"z": 6, "dispatch": 1.5}, 26, 26)
 
 
 def test_bottlenecks():
