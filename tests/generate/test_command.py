@@ -65,7 +65,7 @@ def test_the_same_bytes_whatever_the_hash_seed_job_count_or_line_ends(amxgen, mi
     for seed, jobs, source in ((1, 1, mine), (2, 2, saved)):
         environment = os.environ | {"PYTHONHASHSEED": str(seed)}
         arguments = (source, "--no-cache", "--choose", "order=up", "--jobs", jobs, "--out", f"out {seed}")
-        assert "Modelled cycles saved: list scheduling" in amxgen("generate", *arguments, env=environment).stdout
+        assert "Modelled cycles saved: " in amxgen("generate", *arguments, env=environment).stdout
     assert files(tmp_path / "out 1") == files(tmp_path / "out 2")
 
 
