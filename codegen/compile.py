@@ -1,13 +1,16 @@
 """Makes one valid program from a variant of a kernel and a plan. This is the pipeline without any search."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from amxgen.codegen.prepare.localise import LONGEST_RUN, localise
 from amxgen.codegen.prepare.simplify import simplify, without_unused
 from amxgen.codegen.prepare.spill import spill_tiles
 from amxgen.codegen.prepare.split import split_sums
-from amxgen.codegen.prepare.unroll import Unrolling, shapes, unroll
+from amxgen.codegen.prepare.unroll import EXACT, ExactLoops, Unrolling, shapes, size, unroll
 from amxgen.codegen.program import Instr, Program
 from amxgen.codegen.schedule.costs import Costs, costs_of
 from amxgen.codegen.schedule.fusion import fuse
@@ -15,12 +18,13 @@ from amxgen.codegen.schedule.invariants import hoist
 from amxgen.codegen.schedule.list_scheduler import list_schedule
 from amxgen.codegen.schedule.order import Order, order_steps
 from amxgen.codegen.schedule.pipelining import Staged, modulo_schedule, pipelined
-from amxgen.codegen.schedule.xy_registers import SpillSlots, allocate_xy
-from amxgen.codegen.schedule.z_rows import ZExhaustedError, allocate_z
-from amxgen.codegen.select.statements import Style, select
+from amxgen.codegen.schedule.xy_registers import SpillSlots, allocate_xy, instruction
+from amxgen.codegen.schedule.z_rows import Room, ZExhaustedError, allocate_z
+from amxgen.codegen.select.statements import select
 from amxgen.codegen.select.steps import Layout, Step
+from amxgen.codegen.select.values import Style
 from amxgen.codegen.select.views import UnrollingNeededError
-from amxgen.codegen.tree import Loop, Tree, joined, map_innermost, map_runs
+from amxgen.codegen.tree import Loop, Tree, items, joined, loops, map_innermost, map_runs
 from amxgen.errors import ToolError
 from amxgen.ir import ops
 from amxgen.ir.affine import Index
@@ -29,6 +33,18 @@ from amxgen.ir.storage import Source
 from amxgen.models import Model
 
 SolvedLoops = dict[tuple[Index | None, tuple[Instr, ...]], list[Staged]]
+_WORTH_UNROLLING = 1400  # instructions, which are sure to fit in the limit on code
+
+
+class Recipe(NamedTuple):
+    """What the modulo scheduler is asked for one loop of the source."""
+
+    loop: Index
+    factor: int
+    fuse: bool
+    interval: int
+    crowding: float | None  # see Problem
+    stretch: int = 0  # see Passes.stages
 
 
 @dataclass(frozen=True)
@@ -39,6 +55,12 @@ class Plan:
     split: bool = False  # long sums into partial ones
     early_rows: bool = False  # see allocate_z
     lookups_via_z: bool = False  # a lookup that is only stored takes a row of Z, and no register of X or Y
+    spend_rows: bool = False  # with Z full, a loop over a tile's rows is unrolled, so that temporaries get those rows
+    in_place: bool = False  # see Style
+    loaded_starts: bool = False  # likewise
+    exact: ExactLoops = ()
+    best_sides: bool = False  # CP-SAT has its say on the selection
+    recipes: tuple[Recipe, ...] = ()  # one for each exact loop
     order: Order = Order.CLEAN
     hoist: bool = True
     fuse: bool = False
@@ -48,12 +70,12 @@ class Plan:
     @property
     def selection(self) -> "Plan":
         """Only the decisions that `select_steps` makes."""
-        return Plan(self.unrolling, self.split, self.early_rows, self.lookups_via_z)
+        return replace(self.allocation, best_sides=False, recipes=(), order=Order.CLEAN, hoist=True)
 
     @property
     def allocation(self) -> "Plan":
         """Those too that `allocate` makes."""
-        return replace(self.selection, order=self.order, hoist=self.hoist)
+        return replace(self, fuse=False, reorder=False, pipeline=False)
 
 
 @dataclass(frozen=True)
@@ -63,26 +85,36 @@ class Selected:
     steps: Tree[Step]
     layout: Layout
     spilled: tuple[Source, ...]  # where the tiles that live in scratch were made
+    borrowers: tuple[Source, ...]
+    rooms: tuple[Room, ...]
 
 
 def select_steps(kernel: Kernel, plan: Plan, *, mixed_products: bool) -> Selected:
     """`mixed_products` allows the M3's outer product of 8 by 16 bits."""
     source = without_unused(kernel.body)
-    decided, _ = shapes(source, plan.unrolling)
+    decided, _ = shapes(source, plan.unrolling, plan.exact)
     forced: frozenset[Source] = frozenset()
+    over_rows: frozenset[Source] = frozenset()
     spilled: tuple[Source, ...] = ()
-    crowded = False
+    crowded, in_place = False, plan.in_place
     while True:
-        body = unroll(source, decided, forced)
+        body = unroll(source, decided, forced, over_rows)
         body = simplify(spill_tiles(body, spilled) if spilled else body, merge_accumulations=plan.split and not spilled)
         layout = Layout()
         try:
             steps, made = select(
                 localise(split_sums(body) if plan.split else body),
                 layout,
-                Style(crowded, plan.lookups_via_z, mixed_products),
+                Style(crowded, plan.lookups_via_z, mixed_products, in_place, plan.loaded_starts),
             )
-            return Selected(allocate_z(steps, made, layout, early=plan.early_rows), layout, spilled)
+            steps, borrowers, rooms = allocate_z(steps, made, layout, early=plan.early_rows)
+            more = over_rows.union(_loops_over_rows(body, borrowers) if plan.spend_rows else ())
+            if more != over_rows and size(unroll(source, decided, forced, more)) <= _WORTH_UNROLLING:
+                over_rows = more
+            elif borrowers and in_place:  # a borrowed row cannot be held for later
+                crowded, in_place = not crowded, not crowded
+            else:
+                return Selected(steps, layout, spilled, borrowers, rooms)
         except UnrollingNeededError as needed:
             forced |= {_loop_of(body, needed)}
         except ZExhaustedError as exhausted:
@@ -93,6 +125,14 @@ def select_steps(kernel: Kernel, plan: Plan, *, mixed_products: bool) -> Selecte
             if victim is None:
                 raise ToolError(f"{exhausted.at}: found no room in Z even with every tile in scratch") from None
             spilled += (victim,)
+
+
+def _loops_over_rows(body: ops.Block, borrowers: tuple[Source, ...]) -> Iterator[Source]:
+    """Those that go through a tile's rows and have one of these lines in them."""
+    for loop in ops.walk(body) if borrowers else ():
+        if isinstance(loop, ops.Loop) and any(op.at in borrowers for op in ops.walk(loop.body)):
+            reads = (op for op in ops.walk(loop.body) if isinstance(op, ops.Row | ops.Narrow))
+            yield from (loop.at for op in reads if op.row.step(loop.index))
 
 
 def _loop_of(body: ops.Block, needed: UnrollingNeededError) -> Source:
@@ -110,11 +150,16 @@ def allocate(selected: Selected, order: Order, hoisting: bool, costs: Costs) -> 
     layout = copy(selected.layout)
     slots = SpillSlots(layout)
 
+    def stand_in(step: Step) -> Instr:
+        return instruction(step, defaultdict(int))
+
     def visit(tree: Tree[Step]) -> Tree[Instr]:
         result: list[tuple[Instr, ...] | Loop[Instr]] = []
         for node in tree:
             if not isinstance(node, Loop):
                 result.append(allocate_xy(order_steps(node, order, costs), {}, slots))
+            elif node.index.number >= EXACT:  # only a stand-in, until the modulo scheduler's code takes its place
+                result.append(Loop(node.index, (tuple(map(stand_in, items(node.body))),)))
             elif hoisting and node.only_run:
                 before, body, pinned = hoist(node.only_run, node.index)
                 result += (before, Loop(node.index, (allocate_xy(order_steps(body, order, costs), pinned, slots),)))
@@ -127,7 +172,9 @@ def allocate(selected: Selected, order: Order, hoisting: bool, costs: Costs) -> 
 
 
 def fused(program: Program, plan: Plan, model: Model) -> Program:
-    return program.with_code(map_runs(program.code, lambda run: fuse(run, model.generation))) if plan.fuse else program
+    solved = [loop.only_run for loop in loops(program.code) if loop.index.number >= EXACT]
+    code = map_runs(program.code, lambda run: run if run in solved or not plan.fuse else fuse(run, model.generation))
+    return program.with_code(code)
 
 
 def finish(program: Program, plan: Plan, model: Model, solved: SolvedLoops) -> Program:
@@ -137,6 +184,8 @@ def finish(program: Program, plan: Plan, model: Model, solved: SolvedLoops) -> P
     def loop(index: Index, body: tuple[Instr, ...]) -> Tree[Instr]:
         if (index, body) in solved:
             return pipelined(index, solved[index, body])
+        if index.number >= EXACT:
+            return (Loop(index, (body,)),)
         if plan.pipeline:
             return pipelined(index, modulo_schedule(index, body, costs))
         return (Loop(index, (tuple(list_schedule(body, costs)) if plan.reorder else body,)),)

@@ -13,11 +13,16 @@ from amxgen.codegen.emit.names import name_warnings
 from amxgen.codegen.plans import Effort, Planner
 from amxgen.codegen.program import execute
 from amxgen.codegen.record import BufferRecord, Figures, Record, Search, Trial, code_records
-from amxgen.codegen.solve.refine import BUDGETS, Refined, refine
+from amxgen.codegen.solve.refine import refine
 from amxgen.files import digest
 from amxgen.ir.kernel import Choice, Kernel
 from amxgen.isa.instruction import Chip
 from amxgen.models import Model, spread, timeline
+
+_NO_ROW = (
+    "tiles fill Z here, so each sum borrows one of their rows and sends it through scratch, which is slow; "
+    "store what you need of a tile first, and compute when it is finished with"
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Decision:
     effort: Effort
     source_digest: str
     original_cycles: float | None = None  # of code that was given to be retuned, in place of the clean order's
+    anneal: bool = True
 
 
 def model_digest(model: Model) -> str:
@@ -44,7 +50,7 @@ def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner 
     listed = planner.build(plan)
     clean_cycles = round(decision.original_cycles or planner.build(Plan()).reported_cycles, 1)
     list_gain = round(clean_cycles - listed.reported_cycles, 1)
-    refined = refine(planner, listed, BUDGETS[decision.effort]) if decision.effort in BUDGETS else Refined(listed)
+    refined = refine(planner, listed, decision.effort, anneal=decision.anneal)
     best = refined.best
     trace, positions = execute(best.program.code)
     issues = timeline(trace, model).issues
@@ -68,13 +74,15 @@ def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner 
         code_bytes=best.lowered.code_bytes,
         **{name: round(value, 1) for name, value in cycles.items()},
     )
-    spills = planner.select(kernel, plan.selection).spilled
-    notes = [f"{at.short}: more tiles are alive than Z holds, so this one lives in scratch" for at in spills]
+    selected = refined.planner.select(refined.planner.kernel, best.plan.selection)
+    notes = [f"{at.short}: more tiles are alive than Z holds, so this one lives in scratch" for at in selected.spilled]
+    notes += (f"{at.short}: {_NO_ROW}" for at in selected.borrowers[:1])
     search = Search(
         effort=decision.effort,
+        anneal=decision.anneal,
         fixed=dict(decision.fixed),
         variants=list(decision.trials),
-        plan=_plan_record(plan),
+        plan=_plan_record(best.plan),
         stage=refined.last_to_gain or ("list" if list_gain > 0 else "clean"),
         gains={"list": list_gain, **refined.gains},
         solver=dict(sorted(refined.outcomes.items())),
@@ -107,6 +115,6 @@ def _plan_record(plan: Plan) -> dict[str, Any]:
     unrolling = {f"unroll_{name}": value for name, value in plan.unrolling._asdict().items()}
     return (
         unrolling
-        | {name: value for name, value in vars(plan).items() if name != "unrolling"}
-        | {"order": plan.order.value}
+        | {name: value for name, value in vars(plan).items() if isinstance(value, bool)}
+        | {"order": plan.order.value, "solved_loops": len(plan.recipes)}
     )

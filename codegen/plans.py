@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
-from amxgen.codegen.compile import Plan, allocate, finish, fused, select_steps
+from amxgen.codegen.compile import Plan, Selected, allocate, finish, fused, select_steps
 from amxgen.codegen.emit.scalar import Lowered, lower
 from amxgen.codegen.prepare.simplify import without_unused
 from amxgen.codegen.prepare.split import has_accumulator, has_long_sum
@@ -43,7 +43,7 @@ _LADDER = (
     Unrolling(1000, 64, peel=True),
     Unrolling(_MOST_UNROLLED, 64, peel=True),
 )
-FIRST_PLAN = Plan(Unrolling(150, 32), order=Order.MIX, fuse=True, reorder=True, pipeline=True)
+FIRST_PLAN = Plan(Unrolling(150, 32), spend_rows=True, order=Order.MIX, fuse=True, reorder=True, pipeline=True)
 
 
 class Effort(StrEnum):
@@ -88,7 +88,7 @@ class Timed:
         return simulate(self.trace, self.model.pessimistic)
 
     @cached_property
-    def lower_bound(self) -> float:
+    def port_bound(self) -> float:
         return port_bound(self.trace, self.model)
 
     @cached_property
@@ -136,7 +136,10 @@ class Planner:
             gc.collect()  # earlier planners, which refer to themselves through their caches
 
     def _allocate(self, plan: Plan) -> Program:
-        return allocate(self.select(self.kernel, plan.selection), plan.order, plan.hoist, costs_of(self.model))
+        return allocate(self.selected(plan), plan.order, plan.hoist, costs_of(self.model))
+
+    def selected(self, plan: Plan) -> Selected:
+        return self.select(self.kernel, plan.selection)
 
     def allocated(self, plan: Plan) -> Program:
         return self._allocated(plan.allocation)
@@ -171,13 +174,13 @@ class Planner:
         if has_accumulator(self.source):  # its additions become a sum to split only as their loop unrolls
             starts += self._sweep(replace(FIRST_PLAN, split=True))
         starts.sort(key=lambda timed: timed.score)
-        leaders = [self._smallest_near_best(starts), *starts[: 4 * (effort is Effort.THOROUGH)]]
+        leaders = [smallest_near_best(starts), *starts[: 4 * (effort is Effort.THOROUGH)]]
         if self._has_spills(leaders[0]):
-            leaders.append(self._smallest_near_best(self._sweep(replace(leaders[0].plan, order=Order.LOCKSTEP))))
-        improved = [self._descend(timed) for timed in dict.fromkeys(leaders)]
+            leaders.append(smallest_near_best(self._sweep(replace(leaders[0].plan, order=Order.LOCKSTEP))))
+        improved = [self.descend(timed) for timed in dict.fromkeys(leaders)]
         if improved[0].cycles < _RETRY * leaders[0].cycles:  # the sweep was misled, so repeat it with what helped
             improved += self._sweep(improved[0].plan)
-        return self._smallest_near_best([clean, *improved, *starts], ceiling=clean.cycles)
+        return smallest_near_best([clean, *improved, *starts], ceiling=clean.cycles)
 
     def _has_spills(self, timed: Timed) -> bool:
         """Whether its order keeps so many values alive that some are extracted twice, which the clean order avoids."""
@@ -190,10 +193,11 @@ class Planner:
             if not number or timed.fits:
                 yield timed
 
-    def _descend(self, best: Timed) -> Timed:
+    def descend(self, best: Timed) -> Timed:
+        """Tries each other decision in turn, and keeps those that help."""
         changes = list(self._changes(best.plan))
         for change in changes[: 2 if len(best.program) > 2 * _MOST_UNROLLED else None]:
-            if best.cycles <= best.lower_bound * (1 + _FREE):
+            if best.cycles <= best.port_bound * (1 + _FREE):
                 break
             timed = self.build(replace(best.plan, **change))
             if timed.beats(best) and (timed.fits or not best.fits):
@@ -212,10 +216,12 @@ class Planner:
             yield from ({"hoist": False}, {"pipeline": False})
         yield from ({"reorder": False}, {"fuse": False}, {"fuse": True, "order": Order.LOCKSTEP, "pipeline": True})
 
-    @staticmethod
-    def _smallest_near_best(candidates: Iterable[Timed], ceiling: float = float("inf")) -> Timed:
-        timed = [one for one in candidates if one.cycles <= ceiling]
-        limit = min(one.score for one in timed) * (1 + _FREE)
-        near = [one for one in timed if one.score <= limit]
-        shortest = min(len(one.program) for one in near)
-        return min((one for one in near if len(one.program) <= 1.2 * shortest), key=lambda one: one.score)
+
+def smallest_near_best(candidates: Iterable[Timed], ceiling: float = float("inf")) -> Timed:
+    """Among those that take no more cycles than the ceiling, if any does."""
+    timed = list(candidates)
+    timed = [one for one in timed if one.cycles <= ceiling] or timed
+    limit = min(one.score for one in timed) * (1 + _FREE)
+    near = [one for one in timed if one.score <= limit]
+    shortest = min(len(one.program) for one in near)
+    return min((one for one in near if len(one.program) <= 1.2 * shortest), key=lambda one: one.score)

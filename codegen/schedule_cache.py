@@ -30,9 +30,10 @@ class Made(BaseModel):
     specification: str
 
 
-def name_for(source_digest: str, model: Model, effort: str, choices: Mapping[str, Choice]) -> str:
+def name_for(source_digest: str, model: Model, effort: str, choices: Mapping[str, Choice], anneal: bool) -> str:
     asked = {name: str(value) for name, value in sorted(choices.items())}
-    return f"schedules/{digest(json.dumps([source_digest, model_digest(model), effort, asked, _tool_digest()]))}.json"
+    key = [source_digest, model_digest(model), effort, asked, anneal, _tool_digest()]
+    return f"schedules/{digest(json.dumps(key))}.json"
 
 
 def read(name: str) -> Made | None:

@@ -35,6 +35,14 @@ def runs(tree: Tree[T], repeats: int = 1) -> Iterator[tuple[tuple[T, ...], int]]
             yield node, repeats
 
 
+def loops(tree: Tree[T]) -> Iterator[Loop[T]]:
+    """Each before those in it."""
+    for node in tree:
+        if isinstance(node, Loop):
+            yield node
+            yield from loops(node.body)
+
+
 def items(tree: Tree[T]) -> Iterator[T]:
     return (item for run, _ in runs(tree) for item in run)
 

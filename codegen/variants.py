@@ -28,12 +28,12 @@ class Look(NamedTuple):
 def first_look(kernel: Kernel, model: Model, _: Effort) -> Look:
     timed = Planner(kernel, model).first_look()
     cost = timed.trace.cost(model.generation)
-    return Look(dict(kernel.choices), kernel.unmeasured, timed.plan, cost, timed.lower_bound, timed.cycles, None)
+    return Look(dict(kernel.choices), kernel.unmeasured, timed.plan, cost, timed.port_bound, timed.cycles, None)
 
 
 def close_look(kernel: Kernel, model: Model, effort: Effort) -> Look:
     timed = Planner(kernel, model).search(effort)
-    figures = (timed.trace.cost(model.generation), timed.lower_bound, timed.cycles, timed.pessimistic_cycles)
+    figures = (timed.trace.cost(model.generation), timed.port_bound, timed.cycles, timed.pessimistic_cycles)
     return Look(dict(kernel.choices), kernel.unmeasured, timed.plan, *figures)
 
 

@@ -209,6 +209,28 @@ class ModularAuthor(Author):
             self.out.put(address := self.address(), self.out.at(address) + result.reinterpret(u16))
 
 
+class LoopAuthor(Author):
+    """Writes a little straight code and then one loop, and lets its tiles reach the output in a few instructions."""
+
+    def block(self, length):
+        super().block(2)
+        outside, trips = (list(self.tiles), list(self.accumulators)), self.random.choice([5, 8, 11, 24])
+        for index in self.k.loop(trips):
+            self.loops.append((index, trips))
+            super().block(length)
+        self.tiles, self.accumulators = outside
+
+    def loop(self):
+        self.store()
+
+    def vector(self, depth=0):
+        return super().vector(max(depth, 2))
+
+    def finish(self):
+        ends = [tile.column(1) + tile.row(2) for tile in self.tiles] + self.accumulators
+        self.out.put(0, sum(ends, self.out.at(0) + self.scratch.at(32)))
+
+
 def random_kernel(seed, author_type=Author, length=10):
     @kernel
     def drawn(k):

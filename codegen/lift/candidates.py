@@ -39,7 +39,7 @@ def reschedule(
     try:
         lifted = Planner(_lifted(kernel, written), model)
         look = lifted.first_look()
-        hopeful = look.lower_bound <= candidates[pinned].cycles  # as `generate` prunes its variants
+        hopeful = look.port_bound <= candidates[pinned].cycles  # as `generate` prunes its variants
         candidates[lifted] = lifted.search(effort) if hopeful else look
     except (NotInIrError, InputError, ToolError) as error:
         advice = ", which the IR cannot say" if isinstance(error, NotInIrError) else ""

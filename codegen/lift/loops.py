@@ -8,8 +8,8 @@ from collections.abc import Hashable, Iterator
 from itertools import count
 
 from amxgen.codegen.lift.lifter import Lifted
-from amxgen.codegen.lift.rolling import Item, Rolled, roll
 from amxgen.codegen.prepare.simplify import without_unused
+from amxgen.codegen.rolling import Item, Rolled, roll
 from amxgen.codegen.tree import Loop, Tree
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine, Index

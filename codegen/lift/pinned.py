@@ -5,12 +5,12 @@ from functools import cache
 from typing import Any
 
 from amxgen.codegen.compile import Plan
-from amxgen.codegen.lift.rolling import Item, Rolled, roll
 from amxgen.codegen.lift.written import Written
 from amxgen.codegen.plans import FIRST_PLAN, Planner
 from amxgen.codegen.prepare.localise import LONGEST_RUN
 from amxgen.codegen.prepare.unroll import Unrolling
 from amxgen.codegen.program import Instr, Program
+from amxgen.codegen.rolling import Item, Rolled, roll
 from amxgen.codegen.tree import Loop, Tree, items, joined, map_runs
 from amxgen.ir.affine import Affine, Index
 from amxgen.ir.kernel import Kernel

@@ -1,6 +1,6 @@
-"""Unrolls and peels a kernel's loops by size, and numbers the remaining ones by depth."""
+"""Unrolls and peels a kernel's loops by size, and numbers most of the remaining ones by depth."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,6 +8,9 @@ from amxgen.ir import ops
 from amxgen.ir.affine import Affine, Index
 from amxgen.ir.rewrite import rewritten
 from amxgen.ir.storage import Source, Tile
+
+EXACT = 100
+"""A loop that is left to the modulo scheduler has an index with its number in the source plus this."""
 
 
 class Unrolling(NamedTuple):
@@ -18,11 +21,19 @@ class Unrolling(NamedTuple):
     peel: bool = False  # its first trips then join the code before it
 
 
+WHOLLY = Unrolling(1 << 62)
+
+
 class Shape(NamedTuple):
     """What becomes of one loop: trips peeled off its front, and copies of the body in each remaining trip."""
 
     peeled: int
     factor: int
+    exact: bool = False
+
+
+ExactLoops = tuple[tuple[Index, int], ...]
+"""Loops for the modulo scheduler, each with the number of trips that it takes as one."""
 
 
 def size(block: ops.Block) -> int:
@@ -38,16 +49,19 @@ def size(block: ops.Block) -> int:
     return total
 
 
-def shapes(block: ops.Block, policy: Unrolling) -> tuple[dict[Index, Shape], int]:
+def shapes(block: ops.Block, policy: Unrolling, exact: ExactLoops = ()) -> tuple[dict[Index, Shape], int]:
     """The shape of each loop under a policy, and the size of the block after it."""
     decided: dict[Index, Shape] = {}
     total = size(tuple(op for op in block if not isinstance(op, ops.Loop)))
     for loop in (op for op in block if isinstance(op, ops.Loop)):
-        inner, body = shapes(loop.body, policy)
+        factor = dict(exact).get(loop.index, 0)
+        inner, body = shapes(loop.body, WHOLLY if factor else policy, exact)
         trips = loop.index.trips
         innermost = all(shape.peeled == index.trips for index, shape in inner.items())
         shape = Shape(0, 1)
-        if trips == 1 or (innermost and trips * body <= policy.whole):
+        if factor:
+            shape = Shape(trips % factor, factor, exact=True)
+        elif trips == 1 or (innermost and trips * body <= policy.whole):
             shape = Shape(trips, 1)
         elif innermost:
             factor = 1 << (max(1, min(policy.body // max(body, 1), trips // 2)).bit_length() - 1)
@@ -58,19 +72,22 @@ def shapes(block: ops.Block, policy: Unrolling) -> tuple[dict[Index, Shape], int
     return decided, total
 
 
-def unroll(block: ops.Block, decided: Mapping[Index, Shape], forced: frozenset[Source] = frozenset()) -> ops.Block:
-    """`forced` names loops, by their line, to unroll whole whatever their shape."""
+def unroll(
+    block: ops.Block, decided: Mapping[Index, Shape], forced: Collection[Source] = (), wished: Collection[Source] = ()
+) -> ops.Block:
+    """`forced` names loops, by their line, to unroll whole. So does `wished`, but it leaves exact ones alone."""
     values: dict[ops.Vector, ops.Vector] = {}
     tiles: dict[Tile, Tile] = {}
 
     def copy(body: ops.Block, indices: dict[Index, Affine], depth: int) -> Iterator[ops.Op]:
         for op in body:
             if isinstance(op, ops.Loop):
-                peeled, factor = (op.index.trips, 1) if op.at in forced else decided[op.index]
+                whole = op.at in forced or (op.at in wished and not decided[op.index].exact)
+                peeled, factor, exact = Shape(op.index.trips, 1) if whole else decided[op.index]
                 for trip in range(peeled):
                     yield from copy(op.body, indices | {op.index: Affine(trip)}, depth)
                 if peeled < op.index.trips:
-                    index = Index(depth, (op.index.trips - peeled) // factor)
+                    index = Index(EXACT + op.index.number if exact else depth, (op.index.trips - peeled) // factor)
                     trips = (Affine.of(index) * factor + peeled + n for n in range(factor))
                     copies = (new for trip in trips for new in copy(op.body, indices | {op.index: trip}, depth + 1))
                     yield ops.Loop(op.at, index, tuple(copies))

@@ -7,7 +7,9 @@ from any other use.
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
+from amxgen.codegen.prepare.unroll import EXACT
 from amxgen.codegen.program import SCRATCH, members
 from amxgen.codegen.select.steps import Home, Layout, Rows, Step
 from amxgen.codegen.tree import Loop, Tree, map_runs
@@ -35,9 +37,32 @@ class _Life:
     steps: list[Step] = field(default_factory=list)
 
 
-def allocate_z(tree: Tree[Step], made: Mapping[Rows, int], layout: Layout, *, early: bool) -> Tree[Step]:
+class Room(NamedTuple):
+    """What Z has to offer a loop that is left to the modulo scheduler."""
+
+    own: tuple[Rows, ...]  # made and finished with in one trip; they are still to be placed, and start at row 0
+    free: int  # a bit for each row
+    spent: tuple[Rows, ...]  # tiles that nothing reads after the loop
+
+
+class Placement(NamedTuple):
+    steps: Tree[Step]
+    borrowers: tuple[Source, ...]  # where a temporary found no row, and so sends one of a tile's through scratch
+    rooms: tuple[Room, ...]  # in program order
+
+
+class _Extent(NamedTuple):
+    first: int
+    last: int
+    repeats: int  # how often the loop as a whole runs
+
+
+def allocate_z(tree: Tree[Step], made: Mapping[Rows, int], layout: Layout, *, early: bool) -> Placement:
     """With `early`, a temporary takes the row that has rested longest, and else the one that is next needed last."""
-    lives = _lives(tree, made)
+    lives, exact = _lives(tree, made)
+    own = [[owner for owner, life in lives.items() if _is_own(life, made.get(owner), loop)] for loop in exact]
+    left = {owner for owners in own for owner in owners}
+    lives = {owner: life for owner, life in lives.items() if owner not in left}
     taken: list[list[tuple[int, int]]] = [[] for _ in range(Z_ROWS)]
     bases: dict[Rows, int] = {}
     borrowers: dict[Step, Rows] = {}
@@ -79,7 +104,7 @@ def allocate_z(tree: Tree[Step], made: Mapping[Rows, int], layout: Layout, *, ea
 
     def placed(run: tuple[Step, ...]) -> Iterator[Step]:
         for step in run:
-            if step.z is None:
+            if step.z is None or step.z.owner in left:
                 yield step
                 continue
             owner, base = step.z.owner, bases[step.z.owner]
@@ -89,15 +114,29 @@ def allocate_z(tree: Tree[Step], made: Mapping[Rows, int], layout: Layout, *, ea
             if step in borrowers and step is lives[owner].steps[-1]:
                 yield from lend(owner, "ldz")
 
-    return map_runs(tree, placed)
+    def room(loop: _Extent, owners: list[Rows]) -> Room:
+        free = [all(last < loop.first or loop.last < first for first, last in spans) for spans in taken]
+        ending = (owner for owner, life in lives.items() if max(life.last.values()) == loop.last)
+        spent = (owner for owner in ending if made.get(owner) == loop.repeats)
+        return Room(tuple(owners), sum(is_free << row for row, is_free in enumerate(free)), tuple(spent))
+
+    stranded = dict.fromkeys(owner.at for owner in borrowers.values())
+    return Placement(map_runs(tree, placed), tuple(stranded), tuple(map(room, exact, own)))
+
+
+def _is_own(life: _Life, times_made: int | None, loop: _Extent) -> bool:
+    inside = loop.first <= min(life.first.values()) and max(life.last.values()) <= loop.last
+    return inside and (times_made is None or times_made > loop.repeats)
 
 
 def _overlap(one: _Life, other: _Life) -> bool:
     return min(one.first.values()) <= max(other.last.values()) and min(other.first.values()) <= max(one.last.values())
 
 
-def _lives(tree: Tree[Step], made: Mapping[Rows, int]) -> dict[Rows, _Life]:
+def _lives(tree: Tree[Step], made: Mapping[Rows, int]) -> tuple[dict[Rows, _Life], list[_Extent]]:
+    """With the extent of each loop that is left to the modulo scheduler."""
     lives: dict[Rows, _Life] = {}
+    exact: list[_Extent] = []
     touches: list[tuple[Rows, int, list[int]]] = []  # the owner, the rows, and from when to when that holds them
     now = 0
 
@@ -108,6 +147,8 @@ def _lives(tree: Tree[Step], made: Mapping[Rows, int]) -> dict[Rows, _Life]:
                 extent = [now + 1, 0]
                 visit(node.body, repeats * node.index.trips, [*loops, (repeats, extent)])
                 extent[1] = now
+                if node.index.number >= EXACT:
+                    exact.append(_Extent(extent[0], now, repeats))
                 continue
             for step in node:
                 now += 1
@@ -127,4 +168,4 @@ def _lives(tree: Tree[Step], made: Mapping[Rows, int]) -> dict[Rows, _Life]:
             for row in members(rows & ~seen[owner]):
                 (lives[owner].last if end else lives[owner].first)[row] = extent[end]
             seen[owner] |= rows
-    return lives
+    return lives, exact

@@ -2,29 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from amxgen.codegen.aliasing import Span, SpanMap
+from amxgen.codegen.prepare.unroll import EXACT
 from amxgen.codegen.program import X, Y
 from amxgen.codegen.select.steps import Home, Layout, Rows, Step, Use
 from amxgen.codegen.select.tiles import Placed, is_mixed_product
-from amxgen.codegen.select.values import FILE_NAMES, Values
+from amxgen.codegen.select.values import FILE_NAMES, Style, Values
 from amxgen.codegen.select.views import view
-from amxgen.codegen.tree import Tree, items, map_runs, runs
+from amxgen.codegen.tree import Tree, items, loops, map_runs, runs
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine
 from amxgen.ir.storage import Tile
 from amxgen.isa import FORMS, Z_ROWS
 
 _DEEPEST = 48  # values are computed on demand, by recursion, so a longer chain of them is computed in pieces
-
-
-class Style(NamedTuple):
-    # A row that has been read is normally used where it lies, which keeps its tile alive. If Z is crowded, rows read
-    # before a new tile is made are extracted by then.
-    crowded: bool
-    lookups_via_z: bool
-    mixed_products: bool
 
 
 def select(tree: Tree[ops.Op], layout: Layout, style: Style) -> tuple[Tree[Step], dict[Rows, int]]:
@@ -43,22 +35,26 @@ def select(tree: Tree[ops.Op], layout: Layout, style: Style) -> tuple[Tree[Step]
             if isinstance(op, ops.TileRead | ops.TileWrite):
                 last_run[placed[op.tile].owner] = number
     numbers = iter(enumerate(repeats))
+    exact = {loop.only_run for loop in loops(tree) if loop.index.number >= EXACT}
 
     def select_run(run: tuple[ops.Op, ...]) -> Iterator[Step]:
         number, times = next(numbers)
         owners = {placed[op.tile].owner for op in run if isinstance(op, ops.TileRead | ops.TileWrite)}
         outliving = {owner for owner in owners if last_run[owner] > number or made[owner] < times}
-        return _Run(run, placed, outliving, layout).select(style)
+        return _Run(run, placed, outliving, layout, style._replace(in_place=style.in_place or run in exact)).select()
 
     return map_runs(tree, select_run), made
 
 
 class _Run:
-    def __init__(self, run: tuple[ops.Op, ...], placed: dict[Tile, Placed], outliving: set[Rows], layout: Layout):
+    def __init__(
+        self, run: tuple[ops.Op, ...], placed: dict[Tile, Placed], outliving: set[Rows], layout: Layout, style: Style
+    ) -> None:
+        self.style = style
         self.run = run
         self.placed = placed
         self.outliving = outliving
-        self.values = Values(layout, self.is_spent)
+        self.values = Values(layout, self.is_spent, style)
         self.position = 0
         self.stores = Counter(op.value for op in run if isinstance(op, ops.Store))
         self.to_clear: dict[Tile, ops.NewTile] = {}
@@ -76,18 +72,18 @@ class _Run:
         reads = self.last_reads.overlapping(home.use("z").span)
         return home.owner not in self.outliving and all(position < self.position for _, position in reads)
 
-    def select(self, style: Style) -> Iterator[Step]:
+    def select(self) -> Iterator[Step]:
         depths: dict[ops.Vector, int] = {}
         for position, op in enumerate(self.run):
             self.position = position
             if isinstance(op, ops.Load):
                 self.values.note_load(op)
             elif isinstance(op, ops.Store):
-                self.store(op, style)
+                self.store(op)
             elif isinstance(op, ops.TileRead | ops.TileWrite):
-                if style.crowded and isinstance(op, ops.NewTile):
+                if self.style.crowded and isinstance(op, ops.NewTile):
                     self.values.leave_tiles()
-                self.on_tile(op, self.placed[op.tile], style)
+                self.on_tile(op, self.placed[op.tile])
             elif isinstance(op, ops.Vector):
                 depths[op] = 1 + max((depths.get(operand, 0) for operand in op.operands), default=0)
                 if depths[op] >= _DEEPEST:
@@ -104,7 +100,7 @@ class _Run:
             for step in self.placed[tile].clear(self.to_clear.pop(tile).at):
                 self.values.emit(step)
 
-    def on_tile(self, op: ops.TileRead | ops.TileWrite, placed: Placed, style: Style) -> None:
+    def on_tile(self, op: ops.TileRead | ops.TileWrite, placed: Placed) -> None:
         values = self.values
         steps: Iterator[Step] = iter(())
         if isinstance(op, ops.Outer) or (isinstance(op, ops.SetRow) and op.tile.is_one_vector):
@@ -126,7 +122,7 @@ class _Run:
                 steps = placed.add_to_row(op, values)
             case ops.AddLowBytes():
                 steps = placed.add_low_bytes(op, values)
-            case ops.Outer() if is_mixed_product(op) and not style.mixed_products:
+            case ops.Outer() if is_mixed_product(op) and not self.style.mixed_products:
                 steps = placed.outer_by_rows(op, values, cleared=cleared)
             case ops.SetRow():
                 values.to_z(op.value, placed.home(op.row, op.part))
@@ -137,14 +133,14 @@ class _Run:
         for step in steps:
             values.emit(step)
 
-    def store(self, op: ops.Store, style: Style) -> None:
+    def store(self, op: ops.Store) -> None:
         values = self.values
         pointer, address = values.address(op)
         value = values.resolve(op.value)
         # What is to be in X or Y anyway is stored from there, for no work. One extract also serves many stores.
         via_z = (isinstance(value, ops.Window) or not values.files_holding(value)) and self.stores[op.value] == 1
         home = values.home(value) if via_z else None
-        if via_z and values.is_pending(value) and (style.lookups_via_z or not isinstance(value, ops.Lookup)):
+        if via_z and values.is_pending(value) and (self.style.lookups_via_z or not isinstance(value, ops.Lookup)):
             home = values.to_z(value, None)
         if home:
             values.emit(Step(FORMS["stz"], op.at, {"address": address}, pointer, z=home.use("register", read=True)))

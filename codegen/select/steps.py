@@ -76,6 +76,7 @@ class Step:
     uses: tuple[Use, ...] = ()
     result: Use | None = None
     z: ZUse | None = None
+    size: int = VECTOR_BYTES  # of the memory that it touches, if any
 
     @cached_property
     def operand(self) -> Affine:
@@ -105,7 +106,7 @@ class Step:
         address = self.fields.get("address")
         if not isinstance(address, Affine):
             return Access(reads, writes)
-        return Access(reads, writes, Span(self.pointer, address), self.form.name.startswith("st"))
+        return Access(reads, writes, Span(self.pointer, address, self.size), self.form.name.startswith("st"))
 
 
 class Layout:

@@ -96,7 +96,7 @@ def _start(values: "Values", total: ops.Vector, terms: Sequence[ops.Term], targe
         if not is_plain(term):
             # mac16 reads its operands as signed, which shows only through a shift.
             exact = not term.shift or all(factor.dtype.signed for factor in factors)
-            return 6 if exact and not term.negative else 0
+            return 6 - values.style.loaded_starts if exact and not term.negative else 0
         unpaired = 4 * odd[term.negative]
         if term.negative:
             return unpaired

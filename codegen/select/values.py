@@ -23,6 +23,16 @@ FILE_NAMES = {X: "x", Y: "y"}
 REQUANTISE_CODE = {2: 0, 4: 4}  # the `widths` field, by the width of the lanes
 
 
+class Style(NamedTuple):
+    # A row that has been read is normally used where it lies, which keeps its tile alive. If Z is crowded, rows read
+    # before a new tile is made are extracted by then.
+    crowded: bool
+    lookups_via_z: bool
+    mixed_products: bool
+    in_place: bool  # a sum goes on in a temporary's row. That saves a copy, but may keep a row that a tile needs
+    loaded_starts: bool  # v·w + c starts by loading c into Z, so that nothing but the product waits for v and w
+
+
 class Extract(NamedTuple):
     form: Form
     fields: Fields
@@ -37,8 +47,9 @@ class Extract(NamedTuple):
 
 
 class Values:
-    def __init__(self, layout: Layout, is_spent: Callable[[Home], bool]) -> None:
+    def __init__(self, layout: Layout, is_spent: Callable[[Home], bool], style: Style) -> None:
         """`is_spent` tells whether nothing later reads a row of Z."""
+        self.style = style
         self.layout = layout
         self.is_spent = is_spent
         self.aliases: dict[ops.Vector, ops.Vector] = {}
@@ -110,10 +121,10 @@ class Values:
         return isinstance(value, ops.Constant) or (isinstance(value, ops.Load) and value in self._intact)
 
     def home(self, value: ops.Vector) -> Home | None:
-        """The tile row that holds the value now. A temporary is never held for later, so it cannot block a tile."""
+        """The row that holds the value now. A temporary counts only in the style that works in place."""
         value = self.resolve(value)
         home = self._homes.get(value) if value in self._intact else None
-        return home if home and not home.owner.temporary else None
+        return home if home and (self.style.in_place or not home.owner.temporary) else None
 
     def is_pending(self, value: ops.Vector) -> bool:
         """Whether the value is one that is computed in a single row of Z, and has not been yet."""

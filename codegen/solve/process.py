@@ -7,14 +7,23 @@ import select
 import subprocess
 import sys
 import threading
+from collections.abc import Hashable
 from queue import SimpleQueue
 from typing import Literal, Self, cast
 
+from amxgen.codegen.solve.modulo import problem as modulo
 from amxgen.codegen.solve.problem import Problem, Solution
+from amxgen.codegen.solve.selection import SidesProblem
 
 Solver = Literal["slothy", "cp-sat"]
 
-_MODULES = {"slothy": "with_slothy", "cp-sat": "with_cp_sat"}
+_MODULES = {
+    "slothy": "with_slothy",
+    "cp-sat": "with_cp_sat",
+    "selection": "sides",
+    "modulo": "modulo.timing",
+    "ring allocation": "modulo.rings",
+}
 PATIENCE = 600.0  # wall-clock seconds; only a hung solver gets here, since its own budget counts steps
 COMMAND = (sys.executable, "-P", "-m", __name__)
 
@@ -28,7 +37,7 @@ class SolverProcess:
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
-        self._answers: dict[tuple[Solver, Problem, float], Solution | None] = {}
+        self._answers: dict[tuple[str, Hashable, float], object] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -44,11 +53,23 @@ class SolverProcess:
 
     def solve(self, solver: Solver, problem: Problem, budget: float) -> Solution | None:
         """None if the budget runs out before any solution is found."""
+        return cast(Solution | None, self._answer(solver, problem, budget))
+
+    def sides(self, problem: SidesProblem, budget: float) -> tuple[bool, ...] | None:
+        return cast(tuple[bool, ...] | None, self._answer("selection", problem, budget))
+
+    def schedule(self, problem: modulo.Problem, budget: float) -> modulo.Schedule | None:
+        return cast(modulo.Schedule | None, self._answer("modulo", problem, budget))
+
+    def registers(self, problem: modulo.RingProblem, budget: float) -> modulo.Registers | None:
+        return cast(modulo.Registers | None, self._answer("ring allocation", problem, budget))
+
+    def _answer(self, solver: str, problem: Hashable, budget: float) -> object:
         if (solver, problem, budget) not in self._answers:
             self._answers[solver, problem, budget] = self._ask(solver, problem, budget)
         return self._answers[solver, problem, budget]
 
-    def _ask(self, solver: Solver, problem: Problem, budget: float) -> Solution | None:
+    def _ask(self, solver: str, problem: Hashable, budget: float) -> object:
         self._child = self._child or subprocess.Popen(
             COMMAND,
             stdin=subprocess.PIPE,
@@ -57,12 +78,12 @@ class SolverProcess:
             env=os.environ | {"PYTHONHASHSEED": "0"},
         )
         assert self._child.stdin and self._child.stdout
-        answer: Solution | str | None
+        answer: object
         try:
             self._child.stdin.write(pickle.dumps((solver, problem, budget)))
             self._child.stdin.flush()
             answered = select.select([self._child.stdout], [], [], PATIENCE)[0]
-            reply = cast(Solution | str | None, pickle.load(self._child.stdout)) if answered else None
+            reply = pickle.load(self._child.stdout) if answered else None
             answer = reply if answered else f"timed out after {PATIENCE:.0f} s"
         except (OSError, EOFError, pickle.UnpicklingError):
             answer = "crashed"
@@ -73,7 +94,7 @@ class SolverProcess:
 
 
 def _serve() -> None:
-    requests: SimpleQueue[tuple[Solver, Problem, float]] = SimpleQueue()
+    requests: SimpleQueue[tuple[str, Hashable, float]] = SimpleQueue()
 
     def listen() -> None:
         """Ends the process as soon as the parent has gone, even in the middle of a search."""

@@ -103,12 +103,13 @@ def generate(
     models: Sequence[_Path] = (),
     choices: Mapping[str, Choice] | None = None,
     effort: Literal["quick", "normal", "thorough"] = "normal",
+    anneal: bool = True,
     jobs: int = 1,
 ) -> list[Record]:
     """Schedules and self-tests, and writes `<out>/<soc>/<name>.*`. Raises CheckError, and writes nothing, if wrong."""
     if effort not in list(Effort):
         raise unknown_name("effort", effort, (one.value for one in Effort))
-    request = generating.Request(Effort(effort), choices or {})
+    request = generating.Request(Effort(effort), choices or {}, anneal=anneal)
     definitions = find_sources([fspath(kernel)], Path(out))
     return generating.generate(definitions, choose_models(soc, _paths(models)), Path(out), request, jobs)
 

@@ -7,9 +7,12 @@ import pytest
 from amxgen.codegen.compile import Plan
 from amxgen.codegen.plans import FIRST_PLAN, Effort, Planner
 from amxgen.codegen.program import Instr, Slot, X
-from amxgen.codegen.solve import refine
+from amxgen.codegen.solve import reorder
 from amxgen.codegen.solve.anneal.stretch import SOURCES, anneal
 from amxgen.codegen.solve.anneal.webs import Webs
+from amxgen.codegen.solve.budgets import BUDGETS
+from amxgen.codegen.solve.check import same_effect
+from amxgen.codegen.solve.ledger import Ledger
 from amxgen.codegen.solve.places import places, with_run
 from amxgen.dsl import kernel, window
 from amxgen.ir.affine import Affine
@@ -37,7 +40,7 @@ def test_annealing_shortens_a_schedule_and_repeats_itself():
     order = anneal(clean.program.code, place, M1, 100)
     annealed = replace(clean, program=with_run(clean.program, 0, order))
     assert annealed.cycles < clean.cycles
-    assert refine.same_effect(clean.program, annealed.program, M1.generation)
+    assert same_effect(clean.program, annealed.program, M1.generation)
     assert order == anneal(clean.program.code, place, M1, 100)
 
 
@@ -57,7 +60,7 @@ def annealed_everywhere(program, model):
     for whole in places(program.code):
         place = whole if len(whole.run) <= 300 else whole.part(0, 300)
         order = anneal(program.code, place, model, 30)
-        assert refine.same_effect(program, with_run(program, place.start, order), model.generation)
+        assert same_effect(program, with_run(program, place.start, order), model.generation)
         moved += set(order) - set(place.run)
     return moved
 
@@ -91,9 +94,10 @@ def test_a_value_keeps_its_register_if_it_comes_in_goes_out_or_has_no_slot():
 def test_a_wrong_order_is_refused_and_the_run_says_so(monkeypatch):
     planner = Planner(chains().trace(), M1)
     clean = planner.build(Plan())
-    monkeypatch.setattr(refine, "anneal", lambda code, place, *_: place.run[::-1])
-    monkeypatch.setattr(type(clean), "beats", lambda *_: True)
-    refined = refine.refine(planner, clean, refine.BUDGETS[Effort.NORMAL]._replace(loops=0, windows=0))
+    monkeypatch.setattr(reorder, "anneal", lambda code, place, *_: place.run[::-1])
+    monkeypatch.setattr("amxgen.codegen.solve.ledger.is_better", lambda *_: True)
+    refined = Ledger(planner, clean)
+    reorder.reorder(refined, BUDGETS[Effort.NORMAL]._replace(loops=0, windows=0), None)
     assert "annealing gave a schedule that computes something else" in refined.notes[0]
     assert refined.best is clean
 

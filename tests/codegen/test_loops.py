@@ -9,8 +9,8 @@ from amxgen.codegen.plans import Effort, Planner
 from amxgen.codegen.prepare.unroll import Unrolling
 from amxgen.codegen.schedule.costs import costs_of
 from amxgen.codegen.schedule.pipelining import modulo_schedule
+from amxgen.codegen.solve.check import same_effect
 from amxgen.codegen.solve.places import places
-from amxgen.codegen.solve.refine import same_effect
 from amxgen.codegen.tree import Loop
 from amxgen.dsl import Sizes, kernel, outer
 from amxgen.ir.affine import Affine, Index

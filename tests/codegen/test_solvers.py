@@ -7,11 +7,12 @@ from amxgen.codegen.plans import Effort, Planner
 from amxgen.codegen.prepare.unroll import Unrolling
 from amxgen.codegen.program import X, Y, Z
 from amxgen.codegen.schedule.costs import costs_of
-from amxgen.codegen.solve import process
-from amxgen.codegen.solve import refine as refining
+from amxgen.codegen.solve import process, reorder
+from amxgen.codegen.solve.budgets import BUDGETS
+from amxgen.codegen.solve.check import same_effect
+from amxgen.codegen.solve.ledger import Ledger
 from amxgen.codegen.solve.places import places, with_run
 from amxgen.codegen.solve.problem import Solution, apply, file_of, pose
-from amxgen.codegen.solve.refine import BUDGETS, refine, same_effect
 from amxgen.dsl import kernel, window
 from amxgen.models import M1
 from building import record_of, self_tested
@@ -76,7 +77,7 @@ def test_slothy_pipelines_a_loop(solvers):
 def test_a_failing_solver_costs_only_speed_and_the_run_says_so(monkeypatch, child, said):
     monkeypatch.setattr(process, "COMMAND", (sys.executable, "-c", child))
     monkeypatch.setattr(process, "PATIENCE", 1 if said == "timed out" else 60)
-    record = self_tested(chains().trace(), Plan(), M1, Effort.NORMAL)
+    record = self_tested(looped().trace(), Plan(), M1, Effort.NORMAL)
     assert said in record.search.notes[0]
     assert record.figures.cycles <= record.figures.list_cycles
 
@@ -88,16 +89,17 @@ def test_each_stage_is_credited_with_what_it_saved():
     assert sum(gains.values()) == pytest.approx(figures.clean_cycles - figures.cycles)
     assert figures.cycles < figures.clean_cycles
     assert record.search.stage == [stage for stage, saved in gains.items() if saved > 0][-1]
-    for stage in "slothy", "cp-sat", "annealing":
+    for stage in list(gains)[1:]:
         assert (gains[stage] > 0) == (f"{stage} improved" in record.search.solver)
 
 
 def test_a_tie_that_is_kept_is_no_improvement(monkeypatch):
-    monkeypatch.setattr(refining, "anneal", lambda code, place, *_: place.run)
+    monkeypatch.setattr(reorder, "anneal", lambda code, place, *_: place.run)
     planner = Planner(chains().trace(), M1)
     clean = planner.build(Plan())
-    monkeypatch.setattr(type(clean), "beats", lambda *_: True)
-    refined = refine(planner, clean, BUDGETS[Effort.NORMAL]._replace(loops=0, windows=0))
+    monkeypatch.setattr("amxgen.codegen.solve.ledger.is_better", lambda *_: True)
+    refined = Ledger(planner, clean)
+    reorder.reorder(refined, BUDGETS[Effort.NORMAL]._replace(loops=0, windows=0), None)
     assert (set(refined.outcomes), refined.last_to_gain, any(refined.gains.values())) == (
         {"annealing tied"},
         None,
@@ -113,7 +115,10 @@ def test_a_wrong_answer_from_a_solver_is_refused(monkeypatch):
     monkeypatch.setattr(process.SolverProcess, "solve", backwards)
     planner = Planner(chains().trace(), M1)
     clean = planner.build(Plan())
-    monkeypatch.setattr(type(clean), "beats", lambda *_: True)
-    refined = refine(planner, clean, BUDGETS[Effort.NORMAL]._replace(stretch_lengths=()))
+    monkeypatch.setattr("amxgen.codegen.solve.ledger.is_better", lambda *_: True)
+    refined = Ledger(planner, clean)
+    reorder.reorder(
+        refined, BUDGETS[Effort.NORMAL]._replace(window_length=24, stretch_lengths=()), process.SolverProcess()
+    )
     assert "computes something else" in refined.notes[0]
     assert refined.best is clean

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -132,6 +133,7 @@ def group_members(group):
 
 @pytest.mark.skipif(not shutil.which("ps"), reason="needs ps")
 def test_ctrl_c_leaves_no_child_and_no_file(mine, tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "cases" / "scheduling" / "cliff.py", mine)  # it has work for a solver
     command = [sys.executable, "-m", "amxgen", "generate", mine, "--no-cache", "--effort", "thorough", "--jobs", "2"]
     process = subprocess.Popen(
         command,

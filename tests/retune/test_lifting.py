@@ -10,12 +10,12 @@ from amxgen.codegen.lift.lifter import lift
 from amxgen.codegen.lift.loops import in_loops
 from amxgen.codegen.lift.pinned import PinnedPlanner, rolled_program
 from amxgen.codegen.lift.reference import Reference
-from amxgen.codegen.lift.rolling import Item, roll
 from amxgen.codegen.lift.splitting import split_into_singles
 from amxgen.codegen.lift.vectors import NotInIrError
 from amxgen.codegen.lift.written import Line
 from amxgen.codegen.plans import Planner
 from amxgen.codegen.program import CONSTANTS, SCRATCH, execute
+from amxgen.codegen.rolling import Item, roll
 from amxgen.codegen.tree import Loop, items
 from amxgen.errors import InputError
 from amxgen.ir import ops

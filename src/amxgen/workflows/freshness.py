@@ -124,4 +124,5 @@ def _command(output: Output, reference: str | None, model_file: Path | None, rec
     if record:
         words += [word for name, value in fixed.items() for word in ("--choose", f"{name}={value}")]
         words += ["--effort", record.search.effort] * (record.search.effort != Effort.NORMAL)
+        words += ["--no-anneal"] * (not record.search.anneal)
     return shlex.join(words)

@@ -36,6 +36,7 @@ class Request:
     effort: Effort = Effort.NORMAL
     choices: Mapping[str, Choice] = field(default_factory=dict)
     use_cache: bool = True
+    anneal: bool = True
 
 
 class _Source(NamedTuple):
@@ -53,7 +54,8 @@ class _Job(NamedTuple):
 
     @property
     def cache_name(self) -> str:
-        return schedule_cache.name_for(self.source.digest, self.model, self.request.effort, self.request.choices)
+        request = self.request
+        return schedule_cache.name_for(self.source.digest, self.model, request.effort, request.choices, request.anneal)
 
 
 def generate(
@@ -98,7 +100,10 @@ def _schedule(jobs: Sequence[_Job], workers: Workers) -> list[Made]:
     decided = []
     for job, looks, finals in zip(jobs, costed, scheduled, strict=True):
         winner, tried = variants.decide(looks, finals, job.model)
-        decision = Decision(winner.plan, tried, job.request.choices, job.request.effort, job.source.digest)
+        request = job.request
+        decision = Decision(
+            winner.plan, tried, request.choices, request.effort, job.source.digest, None, request.anneal
+        )
         decided.append((job, winner.choices, decision))
     return workers.map("solving and self-testing", _finish, decided)
 

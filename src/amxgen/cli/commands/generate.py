@@ -15,6 +15,7 @@ def command(
     effort: options.Effort = options.EffortLevel.normal,
     check: Annotated[bool, typer.Option("--check", help="Write nothing; fail on stale or edited files.")] = False,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Schedule again even if nothing changed.")] = False,
+    no_anneal: Annotated[bool, typer.Option("--no-anneal", help="Leave out annealing, the last stage.")] = False,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -39,7 +40,7 @@ def command(
         )
         print(report.findings_json(findings) if as_json else report.findings_text(findings))
         raise typer.Exit(int(any(finding.problem for finding in findings)))
-    request = workflow.Request(Effort(effort), options.parse_choices(choose), use_cache=not no_cache)
+    request = workflow.Request(Effort(effort), options.parse_choices(choose), not no_cache, not no_anneal)
     records = workflow.generate(definitions or catalogue.catalogue(), models, folder, request, jobs)
     for note in dict.fromkeys(f"{one.kernel}: {note}" for one in records for note in one.search.notes):
         print(f"amxgen: warning: {note}", file=sys.stderr)
