@@ -1,82 +1,61 @@
-"""The list scheduler, stock SLOTHY and the full pipeline side by side on hard kernels, in modelled cycles and seconds.
+"""What each stage of scheduling saves, in modelled cycles, on kernels that are hard to schedule as written.
 
-Stock SLOTHY gets the clean order with its registers allocated, a loop to pipeline or a block of up to 100
-instructions at a time.
+Usage: scheduler.py [transform] [loops] [hard]. Without arguments, all three. The first two leave annealing out.
 """
 
 import os
-import time
-from collections.abc import Callable
+import sys
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from tables import markdown_table
 
-from amxgen.codegen.compile import Plan, finish
-from amxgen.codegen.plans import Effort, Planner, Timed
-from amxgen.codegen.schedule.costs import costs_of
-from amxgen.codegen.solve.places import places, with_run
-from amxgen.codegen.solve.problem import apply, pose
-from amxgen.codegen.solve.process import SolverProcess
-from amxgen.codegen.solve.refine import BUDGETS, refine, same_effect
+from amxgen.codegen.record import Record
 from amxgen.models import BUILT_IN
-from amxgen.workflows.catalogue import find_kernel
+from amxgen.report.generate import STAGES
+from amxgen.workflows.generate import Request, generate
+from amxgen.workflows.subjects import find_sources
 
-KERNELS = ("long_sum", "horner", "crowded", "two_jobs")
-BLOCK = 100
-STOCK_BUDGET = 0.25  # deterministic seconds for each block
-
-
-def stock_slothy(planner: Planner) -> Timed:
-    plan = Plan()
-    clean = program = planner.allocated(plan)
-    loops = {}
-    with SolverProcess() as process:
-        for start in [place.start + n for place in places(clean.code) for n in range(0, len(place.run), BLOCK)]:
-            run = next(place for place in places(program.code) if start < place.start + len(place.run))
-            place = run if run.index else run.part(start - run.start, start - run.start + BLOCK)
-            problem = pose(place.run, place.live_out, costs_of(planner.model), place.index)
-            if solution := process.solve("slothy", problem, STOCK_BUDGET):
-                staged = apply(place.run, problem, solution)
-                if place.index:
-                    loops[place.index, place.run] = staged
-                else:
-                    program = with_run(program, place.start, tuple(one.instr for one in staged))
-    program = finish(program, plan, planner.model, loops)
-    assert same_effect(clean, program, planner.model.generation)
-    return planner.timed(program, plan)
+HERE = Path(__file__).parent
+CASES = HERE.parent / "tests" / "cases" / "scheduling"
+PARTS = {
+    "transform": [f"{CASES / 'mlkem_ntt.py'}:mlkem_ntt32", str(CASES / "cliff.py")],
+    "loops": [str(HERE / "vector_loops.py")],
+    "hard": [f"{HERE / 'hard_kernels.py'}:{name}" for name in ("long_sum", "horner", "crowded", "two_jobs")],
+}
 
 
-def cpu_seconds() -> float:
-    return sum(os.times()[:4])
-
-
-def measure(stage: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
-    start = cpu_seconds()
-    return stage(*arguments), cpu_seconds() - start
-
-
-def main() -> None:
-    rows, start = [], time.perf_counter()
-    for name in KERNELS:
-        kernel = find_kernel(f"{Path(__file__).with_name('hard_kernels.py')}:{name}").trace()
+def measured(part: str, out: Path) -> Iterator[tuple[Record, float]]:
+    """Each record, with the CPU seconds that it took, self-test included."""
+    request = Request(use_cache=False, anneal=part == "hard")
+    for definition in find_sources(PARTS[part], out):
         for model in BUILT_IN.values():
-            planner = Planner(kernel, model)
-            stock, stock_time = measure(stock_slothy, planner)
-            listed, list_time = measure(planner.search, Effort.NORMAL)
-            refined, solve_time = measure(refine, planner, listed, BUDGETS[Effort.NORMAL])
-            full = refined.best
-            timed = ((listed, list_time), (stock, stock_time), (full, list_time + solve_time))
-            cells = [f"{one.cycles:.0f} ({seconds:.1f} s)" for one, seconds in timed]
-            cells += (f"{cycles:.0f}" for cycles in refined.gains.values())
-            rows.append(
-                [f"`{name}`", model.name, f"{planner.build(Plan()).cycles:.0f}", *cells, f"{full.lower_bound:.0f}"]
-            )
-    header = ["Kernel", "SoC", "Clean order", "List scheduler", "Stock SLOTHY", "Full pipeline"]
-    header += ["Saved by SLOTHY", "by CP-SAT", "by annealing", "Lower bound"]
-    print(markdown_table(header, rows, "<<>>>>>>>>"))
-    print(f"\nModelled cycles, with CPU time in brackets. {time.perf_counter() - start:.0f} s of wall time in all.")
+            start = sum(os.times()[:4])
+            (record,) = generate([definition], [model], out, request, jobs=1)
+            yield record, sum(os.times()[:4]) - start
+
+
+def table(results: list[tuple[Record, float]]) -> str:
+    gains = [record.search.gains or {} for record, _ in results]
+    stages = [stage for stage in STAGES if stage != "list" and any(own[stage] for own in gains)]
+    rows = [
+        [
+            f"`{record.kernel}`",
+            record.soc.upper(),
+            *(f"{cycles:,.0f}" for cycles in (record.figures.list_cycles, *(own[stage] for stage in stages))),
+            f"**{record.figures.cycles:,.0f}**",
+            f"{record.figures.gap:.1%}",
+            f"{seconds:.0f}",
+        ]
+        for (record, seconds), own in zip(results, gains, strict=True)
+    ]
+    header = ["Kernel", "SoC", "List scheduler", *(f"Saved by {STAGES[stage]}" for stage in stages)]
+    header += ["Result", "Above its bound", "CPU s"]
+    return markdown_table(header, rows, "<<" + ">" * (len(header) - 2))
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or PARTS:
+            print(table(list(measured(name, Path(folder)))), end="\n\n", flush=True)
